@@ -1,0 +1,1 @@
+//! The allot daemon and its command line.

@@ -1,0 +1,1 @@
+//! A sink that writes each event as one line of JSON.

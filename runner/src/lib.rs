@@ -1,0 +1,1 @@
+//! The parent of allot's local tasks, which outlives the daemon.

@@ -1,0 +1,1 @@
+//! allot's scheduling rules, as a pure state machine.

@@ -1,0 +1,1 @@
+//! Loads allot's sink plugins and supervises their host processes.
