@@ -1,0 +1,43 @@
+use crate::{Code, Millis};
+
+/// Exact counts of what this scheduler has decided. Replayed events add nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Counts {
+    /// Offers of a node's free room on which a task was placed.
+    pub offers_used: u64,
+    /// Those on which none was placed though tasks wait.
+    pub offers_wasted: u64,
+    /// Those made while no task waits.
+    pub offers_idle: u64,
+    /// Wait classes tried, indexed by [`crate::KindId`].
+    pub attempts: Vec<u64>,
+    /// Indexed by [`crate::QueueId`]. All but the time over capacity are counted on leaves alone.
+    pub queues: Vec<QueueCounts>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueueCounts {
+    /// Indexed by [`crate::KindId`]; a kind past the end has none.
+    pub scheduled: Vec<u64>,
+    pub scheduled_over_share: u64,
+    pub scheduled_large: u64,
+    /// Attempts that were refused, indexed by [`Code`].
+    pub skips: [u64; Code::ALL.len()],
+    /// Times that a user was passed over for being past their share.
+    pub share_skips: u64,
+    pub priority_changes: u64,
+    pub activation_skips: u64,
+    pub jobs_submitted: u64,
+    pub jobs_started: u64,
+    pub jobs_finished: Endings,
+    pub tasks_finished: Endings,
+    pub over_capacity: Millis,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Endings {
+    pub succeeded: u64,
+    pub failed: u64,
+    pub killed: u64,
+    pub preempted: u64,
+}

@@ -1,0 +1,23 @@
+//! The values that cross the scheduler's boundary. None of them holds a rule.
+
+mod counts;
+mod event;
+mod ids;
+mod names;
+mod policy;
+mod reason;
+mod refusal;
+mod resources;
+mod spec;
+mod status;
+
+pub use counts::*;
+pub use event::*;
+pub use ids::*;
+pub use names::*;
+pub use policy::*;
+pub use reason::*;
+pub use refusal::*;
+pub use resources::*;
+pub use spec::*;
+pub use status::*;

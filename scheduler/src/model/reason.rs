@@ -1,0 +1,150 @@
+use crate::{JobId, Name, NodeId, QueueId, Resource, Resources, Selector, Time, UserId};
+use serde::{Deserialize, Serialize};
+
+/// The kinds of reason. Where several bind, the least is the reason and is charged the time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Dependency,
+    Backoff,
+    JobLimit,
+    TooLarge,
+    UserLimit,
+    QueueMax,
+    Reserved,
+    NoRoom,
+}
+
+impl Code {
+    pub const ALL: [Self; 8] = [
+        Self::Dependency,
+        Self::Backoff,
+        Self::JobLimit,
+        Self::TooLarge,
+        Self::UserLimit,
+        Self::QueueMax,
+        Self::Reserved,
+        Self::NoRoom,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Dependency => "dependency",
+            Self::Backoff => "backoff",
+            Self::JobLimit => "job_limit",
+            Self::TooLarge => "too_large",
+            Self::UserLimit => "user_limit",
+            Self::QueueMax => "queue_max",
+            Self::Reserved => "reserved",
+            Self::NoRoom => "no_room",
+        }
+    }
+}
+
+/// Where a limit lies: on a queue, or on one user in a leaf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Level {
+    pub queue: QueueId,
+    pub user: Option<UserId>,
+}
+
+/// What starting one task takes. Tasks with the same demand pass and fail the same checks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Demand {
+    pub request: Resources,
+    /// Whether it would be its job's first task, under a limit on running jobs.
+    pub opens_job: bool,
+    pub selector: Selector,
+}
+
+/// The resource that a check found wanting. `used + asked` is more than `limit`, or would be with
+/// what is held for others.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shortfall {
+    pub resource: Resource,
+    pub asked: u64,
+    pub used: u64,
+    pub limit: u64,
+}
+
+impl Shortfall {
+    pub fn free(&self) -> u64 {
+        self.limit.saturating_sub(self.used)
+    }
+}
+
+/// What a reservation, or a preemption, is holding back.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Held {
+    Room { node: NodeId, shortfall: Shortfall },
+    Headroom { level: Level, shortfall: Shortfall },
+    JobSlot { level: Level, running: u32, limit: u32 },
+}
+
+/// Why something waits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reason {
+    /// These jobs have not ended.
+    AfterJobs {
+        jobs: Vec<JobId>,
+    },
+    /// An earlier group of the same job has tasks left.
+    AfterGroup {
+        kind: Name,
+        unfinished: u32,
+    },
+    /// The cluster refused to start a task, and is asked again later.
+    Backoff {
+        until: Time,
+        message: String,
+    },
+    JobLimit {
+        level: Level,
+        running: u32,
+        limit: u32,
+    },
+    /// No node would hold it even when empty. The shortfall is that of the closest.
+    TooLarge {
+        node: NodeId,
+        shortfall: Shortfall,
+    },
+    /// There is no node at all, or none with these labels.
+    NoNode {
+        selector: Selector,
+    },
+    /// A user's cap where the level names a user, else a queue's max.
+    Limit {
+        level: Level,
+        shortfall: Shortfall,
+    },
+    /// It would fit, but for what is held for this job.
+    Reserved {
+        job: JobId,
+        held: Held,
+    },
+    /// No node has room. The shortfall is that of the closest.
+    NoRoom {
+        node: NodeId,
+        shortfall: Shortfall,
+    },
+    /// Tasks have been preempted for it, and have yet to end.
+    Reclaiming {
+        node: NodeId,
+        tasks: u32,
+    },
+}
+
+impl Reason {
+    pub fn code(&self) -> Code {
+        match self {
+            Self::AfterJobs { .. } | Self::AfterGroup { .. } => Code::Dependency,
+            Self::Backoff { .. } => Code::Backoff,
+            Self::JobLimit { .. } => Code::JobLimit,
+            Self::TooLarge { .. } | Self::NoNode { .. } => Code::TooLarge,
+            Self::Limit { level: Level { user: Some(_), .. }, .. } => Code::UserLimit,
+            Self::Limit { .. } => Code::QueueMax,
+            Self::Reserved { .. } => Code::Reserved,
+            Self::NoRoom { .. } | Self::Reclaiming { .. } => Code::NoRoom,
+        }
+    }
+}

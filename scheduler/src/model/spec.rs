@@ -1,0 +1,121 @@
+use crate::{Amounts, Identity, JobId, Millis, Name, QueueId, Resources};
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub const MAX_GROUPS: usize = 1_000;
+pub const MAX_TASKS: u64 = 100_000_000;
+
+pub type Labels = BTreeMap<Name, Name>;
+/// Labels that a node must have.
+pub type Selector = Option<Arc<Labels>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NodeSpec {
+    pub name: Name,
+    pub resources: Amounts,
+    /// What is in use there by work that allot did not place.
+    pub foreign: Amounts,
+    pub labels: Labels,
+}
+
+/// `first`, `first + step` and so on, `count` in all.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IndexRange {
+    pub first: u32,
+    pub count: u32,
+    pub step: u32,
+}
+
+impl IndexRange {
+    pub fn last(&self) -> u64 {
+        u64::from(self.first) + u64::from(self.count.saturating_sub(1)) * u64::from(self.step)
+    }
+}
+
+/// The indexes of a group's tasks, in rising order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Indexes(pub SmallVec<[IndexRange; 1]>);
+
+impl Indexes {
+    pub fn range(first: u32, count: u32) -> Self {
+        Self(smallvec![IndexRange { first, count, step: 1 }])
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.iter().map(|range| u64::from(range.count)).sum()
+    }
+
+    pub fn nth(&self, mut position: u32) -> Option<u32> {
+        self.0.iter().find_map(|range| {
+            if position < range.count {
+                return Some(range.first + position * range.step);
+            }
+            position -= range.count;
+            None
+        })
+    }
+
+    /// Whether there is an index, none comes twice and all fit in 32 bits.
+    pub fn is_valid(&self) -> bool {
+        let sound =
+            |range: &IndexRange| range.count > 0 && range.step > 0 && range.last() >> 32 == 0;
+        !self.0.is_empty()
+            && self.0.iter().all(sound)
+            && self.0.windows(2).all(|pair| pair[0].last() < pair[1].first.into())
+    }
+}
+
+/// Like tasks. `R` is [`Amounts`] as submitted and [`Resources`] once accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Group<R = Resources> {
+    /// Of each task.
+    pub request: R,
+    pub time_limit: Option<Millis>,
+    pub indexes: Indexes,
+    pub kind: Name,
+    /// How often a task that fails is tried again.
+    pub retries: u32,
+    /// The positions of earlier groups that must succeed first.
+    pub after: SmallVec<[u16; 4]>,
+    pub selector: Selector,
+}
+
+impl Group<Amounts> {
+    /// `count` tasks of the default kind, numbered from 0.
+    pub fn new(count: u32, request: Amounts) -> Self {
+        Self {
+            request,
+            time_limit: None,
+            indexes: Indexes::range(0, count),
+            kind: Name::const_new("task"),
+            retries: 0,
+            after: SmallVec::new(),
+            selector: None,
+        }
+    }
+}
+
+/// A job as its user asks for it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Submission {
+    pub name: Name,
+    pub who: Identity,
+    /// A path, with or without `root.`, or a last part that is unique.
+    pub queue: Option<Name>,
+    pub priority: i32,
+    pub after: Vec<JobId>,
+    pub groups: SmallVec<[Group<Amounts>; 1]>,
+}
+
+/// A job as it was accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobSpec {
+    pub groups: SmallVec<[Group; 1]>,
+    pub queue: QueueId,
+    pub priority: i32,
+    pub name: Name,
+    pub user: Name,
+    pub after: Vec<JobId>,
+}
