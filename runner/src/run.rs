@@ -1,0 +1,128 @@
+//! What the daemon and the runner say about a run. These types are sent and stored by position,
+//! so changing one means a new protocol version.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// One attempt at one task. Never used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RunId {
+    pub job: u64,
+    pub group: u16,
+    pub index: u32,
+    pub attempt: u32,
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}.{}", self.job, self.group, self.index, self.attempt)
+    }
+}
+
+/// What all tasks of a group share. Launches that share one `Arc` send it once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Program {
+    /// The first is looked up in the `PATH` of `env`.
+    pub argv: Vec<OsString>,
+    pub env: Vec<(OsString, OsString)>,
+    #[serde(with = "raw_path")]
+    pub cwd: PathBuf,
+    pub umask: u32,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+/// Files that are opened for appending, as the task's user, and created with mode 0600.
+/// Their folders must exist. They may be the same file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    #[serde(with = "raw_path")]
+    pub stdout: PathBuf,
+    #[serde(with = "raw_path")]
+    pub stderr: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub run: RunId,
+    pub program: Arc<Program>,
+    /// Added to the program's environment, in place of variables with the same names.
+    pub env: Vec<(String, String)>,
+    /// `None` discards the output.
+    pub output: Option<Output>,
+    pub cpu_millis: u64,
+    /// In bytes.
+    pub memory: Option<u64>,
+    /// Only kept, and given back in [`Running`].
+    pub gpus: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    OutOfMemory,
+    /// The command did not run, and trying again will not help.
+    CannotStart(String),
+    /// The command did not run, for want of something that may come back.
+    Refused(String),
+    /// The task outlived the runner that was its parent.
+    StatusLost,
+    /// The task was running when the machine crashed or began to shut down.
+    MachineDown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Report {
+    /// With the time from the runner receiving the start to `exec`. It comes about 10 ms late, or
+    /// just before `Ended`, and may be missing if the runner or the daemon was replaced.
+    Started(RunId, Duration),
+    /// No process of the task is left. A client reports this once for a run.
+    Ended(RunId, Exit),
+}
+
+/// Every run that was started and not acknowledged, in order of id.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Adopted {
+    pub running: Vec<Running>,
+    /// These are not reported again, and need acknowledging.
+    pub ended: Vec<(RunId, Exit)>,
+    /// The last start was before this boot, so a run that is not listed may have run all the same.
+    pub machine_went_down: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Running {
+    pub run: RunId,
+    pub gpus: Vec<u32>,
+}
+
+/// Each is `Ok` where it holds, or says why it does not.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Enforcement {
+    /// Requested memory is a limit.
+    pub memory: Result<(), String>,
+    /// Requested CPU is a weight.
+    pub cpu: Result<(), String>,
+}
+
+/// Serde's own form of a path refuses one that is not UTF-8.
+mod raw_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(deserializer).map(PathBuf::from)
+    }
+}

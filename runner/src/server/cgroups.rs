@@ -1,0 +1,227 @@
+//! A cgroup for each task, where a cgroup v2 subtree has been delegated to us.
+//!
+//! Controllers work only below a cgroup that holds no process, so the daemon and the runner move to
+//! a leaf. Tasks are that leaf's siblings. If they lay deeper, systemd could not switch the
+//! controllers off, which it must do to start a new daemon in the unit while tasks run.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::process::{self, Process};
+use super::spawn;
+use crate::machine::hierarchy;
+use crate::protocol::Limits;
+use crate::{Enforcement, RunId};
+
+const LEAF: &str = "allot-daemon";
+const TASK_PREFIX: &str = "task-";
+/// That of ten CPUs, so that busy tasks do not delay scheduling.
+const LEAF_WEIGHT: &str = "1000";
+
+pub struct Cgroups {
+    root: PathBuf,
+    enforcement: Enforcement,
+}
+
+pub struct Cgroup(PathBuf);
+
+impl Cgroups {
+    /// Done for each new daemon, because systemd undoes it when it starts one.
+    pub fn claim(daemon: i32) -> Result<Self, String> {
+        let root = own_root().ok_or("cgroup v2 is not mounted")?;
+        let offered = fs::read_to_string(root.join("cgroup.controllers")).unwrap_or_default();
+        let is_offered = |name: &str| offered.split_whitespace().any(|other| other == name);
+        if !is_offered("memory") && !is_offered("cpu") {
+            return Err("cgroup v2 offers neither the memory nor the cpu controller here".into());
+        }
+        if !is_delegated(&root) {
+            return Err("the daemon's cgroup is not delegated to it".into());
+        }
+        let residents = pids_in(&root);
+        if residents.iter().any(|pid| is_foreign(*pid, daemon)) {
+            return Err("the daemon shares its cgroup with other programs".into());
+        }
+        if !spawn::can_fork_into_cgroups() {
+            return Err("the system call clone3 is not allowed".into());
+        }
+        move_to_leaf(&root).map_err(|error| format!("cannot make a cgroup: {error}"))?;
+        let enable = |name: &str| match is_offered(name) {
+            true => fs::write(root.join("cgroup.subtree_control"), format!("+{name}"))
+                .map_err(|error| format!("cannot enable the {name} controller: {error}")),
+            false => Err(format!("the {name} controller is not delegated")),
+        };
+        let enforcement = Enforcement { memory: enable("memory"), cpu: enable("cpu") };
+        let _ = set(&root.join(LEAF), "cpu.weight", LEAF_WEIGHT);
+        Ok(Self { root, enforcement })
+    }
+
+    pub fn enforcement(&self) -> Enforcement {
+        self.enforcement.clone()
+    }
+
+    /// The cgroup, and the descriptor with which a process is born in it.
+    pub fn create(&self, run: RunId, limits: Limits) -> io::Result<(Cgroup, File)> {
+        let cgroup = Cgroup::of(&self.root, run);
+        fs::create_dir_all(&cgroup.0)?;
+        self.apply(&cgroup, limits)?;
+        let dir = File::open(&cgroup.0)?;
+        Ok((cgroup, dir))
+    }
+
+    pub fn apply(&self, cgroup: &Cgroup, limits: Limits) -> io::Result<()> {
+        if self.enforcement.cpu.is_ok() {
+            let weight = (limits.cpu_millis / 10).clamp(1, 10_000);
+            set(&cgroup.0, "cpu.weight", &weight.to_string())?;
+        }
+        if let (Ok(()), Some(bytes)) = (&self.enforcement.memory, limits.memory) {
+            set(&cgroup.0, "memory.max", &bytes.to_string())?;
+            set(&cgroup.0, "memory.oom.group", "1")?;
+            match set(&cgroup.0, "memory.swap.max", "0") {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Cgroup {
+    fn of(root: &Path, run: RunId) -> Self {
+        Self(root.join(format!("{TASK_PREFIX}{run}")))
+    }
+
+    /// The cgroups that an earlier runner made for these runs.
+    pub fn finder() -> impl Fn(RunId) -> Option<Self> {
+        let root = own_root();
+        move |run| Some(Self::of(root.as_ref()?, run)).filter(|cgroup| cgroup.0.exists())
+    }
+
+    pub fn pids(&self) -> Vec<i32> {
+        pids_in(&self.0)
+    }
+
+    /// Unlike signals, this cannot be outrun by forking. Linux has it since 5.14.
+    pub fn kill(&self) {
+        let _ = set(&self.0, "cgroup.kill", "1");
+    }
+
+    pub fn had_oom_kill(&self) -> bool {
+        let events = fs::read_to_string(self.0.join("memory.events")).unwrap_or_default();
+        events.lines().filter_map(|line| line.strip_prefix("oom_kill ")).any(|count| count != "0")
+    }
+}
+
+impl Drop for Cgroup {
+    /// The kernel refuses while a process is inside.
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+}
+
+/// The cgroup that the daemon was started in.
+fn own_root() -> Option<PathBuf> {
+    let own = hierarchy::memberships().into_iter().find(|membership| membership.is_v2)?.dir;
+    if own.ends_with(LEAF) { own.parent().map(Path::to_owned) } else { Some(own) }
+}
+
+/// Root may write to any cgroup, so for root it takes systemd's mark, or a container without
+/// systemd. The machine's own root cgroup, which has no `cgroup.type`, is never ours.
+fn is_delegated(root: &Path) -> bool {
+    let is_marked = |name| {
+        let mut value = [0];
+        rustix::fs::getxattr(root, name, &mut value).is_ok() && value == *b"1"
+    };
+    let user = rustix::process::geteuid();
+    let is_ours = match user.is_root() {
+        true => {
+            ["trusted.delegate", "user.delegate"].into_iter().any(is_marked)
+                || !Path::new("/run/systemd/system").exists()
+        }
+        false => root.metadata().is_ok_and(|metadata| metadata.uid() == user.as_raw()),
+    };
+    is_ours && root.join("cgroup.type").exists()
+}
+
+fn is_foreign(pid: i32, daemon: i32) -> bool {
+    let runner = std::process::id() as i32;
+    let mut lineage = std::iter::successors(Some(pid), |pid| Process::seen_now(*pid).parent());
+    // Pid 0 stands for a process of another namespace.
+    (pid == 0 || Process::seen_now(pid).is_alive())
+        && !lineage.any(|pid| pid != 0 && (pid == daemon || pid == runner))
+}
+
+fn move_to_leaf(root: &Path) -> io::Result<()> {
+    let leaf = root.join(LEAF);
+    fs::create_dir_all(&leaf)?;
+    // The daemon may be starting children meanwhile, and one of them may end before it is moved.
+    for _ in 0..3 {
+        for pid in pids_in(root) {
+            let _ = set(&leaf, "cgroup.procs", &pid.to_string());
+        }
+    }
+    Ok(())
+}
+
+fn pids_in(cgroup: &Path) -> Vec<i32> {
+    process::parse(&fs::read_to_string(cgroup.join("cgroup.procs")).unwrap_or_default())
+}
+
+fn set(cgroup: &Path, file: &str, value: &str) -> io::Result<()> {
+    io::Write::write_all(
+        &mut File::options().write(true).open(cgroup.join(file))?,
+        value.as_bytes(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RUN: RunId = RunId { job: 1, group: 0, index: 2, attempt: 0 };
+    const FILES: [&str; 4] = ["cpu.weight", "memory.max", "memory.oom.group", "memory.swap.max"];
+
+    fn written(files: &[&str], memory: Result<(), String>, limits: Limits) -> Vec<String> {
+        let root = tempfile::tempdir().unwrap();
+        let dir = root.path().join("task-1.0.2.0");
+        fs::create_dir(&dir).unwrap();
+        files.iter().for_each(|file| fs::write(dir.join(file), "").unwrap());
+        let enforcement = Enforcement { memory, cpu: Ok(()) };
+        Cgroups { root: root.path().into(), enforcement }.create(RUN, limits).unwrap();
+        files.iter().map(|file| fs::read_to_string(dir.join(file)).unwrap()).collect()
+    }
+
+    #[test]
+    fn requests_become_a_weight_and_a_limit_without_swap() {
+        let limits = Limits { cpu_millis: 2500, memory: Some(4096) };
+        assert_eq!(written(&FILES, Ok(()), limits), ["250", "4096", "1", "0"]);
+        assert_eq!(written(&FILES[..3], Ok(()), limits), ["250", "4096", "1"]);
+        assert_eq!(written(&FILES, Err("absent".into()), limits), ["250", "", "", ""]);
+    }
+
+    #[test]
+    fn weights_stay_in_the_kernels_range() {
+        for (cpu_millis, weight) in [(0, "1"), (u64::MAX, "10000")] {
+            let limits = Limits { cpu_millis, memory: None };
+            assert_eq!(written(&FILES, Ok(()), limits), [weight, "", "", ""]);
+        }
+    }
+
+    #[test]
+    fn only_a_kill_counts_as_out_of_memory() {
+        let dir = tempfile::tempdir().unwrap();
+        let cgroup = Cgroup(dir.path().into());
+        for (events, expected) in [("oom 3\noom_kill 0\n", false), ("oom 1\noom_kill 10\n", true)] {
+            fs::write(dir.path().join("memory.events"), events).unwrap();
+            assert_eq!(cgroup.had_oom_kill(), expected);
+        }
+    }
+
+    #[test]
+    fn a_shell_above_the_daemon_is_foreign() {
+        let (own, parent) = (std::process::id() as i32, std::os::unix::process::parent_id() as i32);
+        assert!(is_foreign(parent, own));
+        assert!(!is_foreign(own, own));
+    }
+}

@@ -1,0 +1,139 @@
+//! The runner's process: one thread that waits in one `poll`, and never for a task.
+
+mod cgroups;
+mod daemon;
+mod detach;
+mod ending;
+mod ledger;
+mod process;
+mod spawn;
+mod tasks;
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+
+use self::daemon::Daemon;
+use self::detach::Signals;
+use self::tasks::Tasks;
+use crate::protocol::SOCKET;
+
+/// How long a new runner waits for the daemon that started it.
+const FIRST_CONNECTION: Duration = Duration::from_secs(10);
+
+/// Runs the runner of `dir` until it has neither daemon nor tasks, or returns at once if `dir` has
+/// one. Call it first thing in a process of its own: it closes every open file, and there must be
+/// no other thread. Print an error to standard error, where the client reads it.
+pub fn serve(dir: &Path) -> io::Result<()> {
+    let signals = detach::detach()?;
+    std::env::set_current_dir(dir)?;
+    // A task that is being started shares this lock until it has recorded itself, so the next
+    // runner reads a complete ledger.
+    let lock = File::open(".")?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(()),
+        locked => locked?,
+    }
+    lock.set_permissions(Permissions::from_mode(0o700))?;
+    let tasks = Tasks::recover()?;
+    let _ = fs::remove_file(SOCKET);
+    let listener = UnixListener::bind(SOCKET)?;
+    listener.set_nonblocking(true)?;
+    detach::silence()?;
+    let expects_daemon_until = Some(Instant::now() + FIRST_CONNECTION);
+    Runner { signals, listener, daemon: None, expects_daemon_until, tasks }.run()
+}
+
+struct Runner {
+    signals: Signals,
+    listener: UnixListener,
+    /// One at a time: the next is greeted only when all that this one sent has been handled.
+    daemon: Option<Daemon>,
+    expects_daemon_until: Option<Instant>,
+    tasks: Tasks,
+}
+
+struct Ready {
+    socket: bool,
+    child: bool,
+    termination: bool,
+    adopted_task: bool,
+}
+
+impl Runner {
+    fn run(mut self) -> io::Result<()> {
+        while !self.may_leave() {
+            let ready = self.wait()?;
+            if ready.termination {
+                self.tasks.heed(&self.signals);
+            }
+            if ready.socket {
+                self.hear_daemon();
+            }
+            if ready.child {
+                self.signals.take_child();
+                self.tasks.reap(&self.signals);
+            }
+            if ready.adopted_task {
+                self.tasks.check_adopted();
+            }
+            let reports = self.tasks.settle(&self.signals);
+            if let Some(daemon) = &mut self.daemon {
+                daemon.tell(&reports);
+            }
+            self.expects_daemon_until.take_if(|until| *until <= Instant::now());
+        }
+        Ok(())
+    }
+
+    fn may_leave(&self) -> bool {
+        let is_unwanted = self.daemon.is_none() && self.expects_daemon_until.is_none();
+        self.tasks.is_idle() && (is_unwanted || self.tasks.is_going_down())
+    }
+
+    fn hear_daemon(&mut self) {
+        match &mut self.daemon {
+            Some(daemon) => {
+                if !daemon.hear(&mut self.tasks) {
+                    self.daemon = None;
+                }
+            }
+            None => {
+                self.daemon = Daemon::accept(&self.listener, &mut self.tasks);
+                self.expects_daemon_until = None;
+            }
+        }
+    }
+
+    fn wait(&self) -> io::Result<Ready> {
+        fn readable(fd: BorrowedFd<'_>) -> PollFd<'_> {
+            PollFd::from_borrowed_fd(fd, PollFlags::IN)
+        }
+        let socket = self.daemon.as_ref().map_or(readable(self.listener.as_fd()), Daemon::poll_fd);
+        let [child, termination] = self.signals.fds().map(readable);
+        let mut fds = vec![socket, child, termination];
+        fds.extend(self.tasks.adopted_fds().map(readable));
+
+        let deadline = self.tasks.deadline().into_iter().chain(self.expects_daemon_until).min();
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        match rustix::event::poll(&mut fds, timeout.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let is_ready = |fd: &PollFd| !fd.revents().is_empty();
+        Ok(Ready {
+            socket: is_ready(&fds[0]),
+            child: is_ready(&fds[1]),
+            termination: is_ready(&fds[2]),
+            adopted_task: fds[3..].iter().any(is_ready),
+        })
+    }
+}

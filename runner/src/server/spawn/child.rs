@@ -1,0 +1,162 @@
+//! What a task's process does between `clone` and `exec`.
+//!
+//! It may share the memory of a runner that goes on running. So it must not allocate, panic or
+//! call the C library, whose `errno` is the runner's: every call here goes straight to the kernel.
+#![allow(unsafe_code)]
+
+use std::convert::Infallible;
+use std::ffi::{CStr, CString, c_char};
+use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use rustix::process::{Gid, Uid};
+use syscalls::{Sysno, syscall};
+
+use super::image::{Identity, Image};
+use crate::server::detach::SIGNAL_SET_SIZE;
+use crate::server::ledger::StartRecord;
+use crate::server::process::{Process, nanos_since_boot};
+
+/// Runs a file that has no `#!` line, as `execvp` does.
+pub const SHELL: &CStr = c"/bin/sh";
+
+/// All that the child needs, allocated beforehand.
+pub struct Plan {
+    pub image: Rc<Image>,
+    /// [`SHELL`], the arguments and a null.
+    pub argv: Vec<*const c_char>,
+    pub env: Vec<*const c_char>,
+    /// What `env` points to, besides the image.
+    pub _overrides: Vec<CString>,
+    pub output: Option<[CString; 2]>,
+    pub ledger: RawFd,
+    pub record: StartRecord,
+    pub frame_buffer: Vec<u8>,
+    pub progress: *const Progress,
+}
+
+/// How far the child got. It lies in a shared mapping, so it takes no pipe and no wake-up.
+#[derive(Default)]
+pub struct Progress {
+    /// Not zero while the child runs on the runner's memory. The kernel clears it.
+    pub is_sharing_memory: AtomicI32,
+    /// In nanoseconds since boot.
+    pub exec_at: AtomicU64,
+    pub failed_step: AtomicU8,
+    pub errno: AtomicI32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Record,
+    Isolate,
+    BecomeUser,
+    EnterFolder,
+    OpenStdout,
+    OpenStderr,
+    Exec,
+}
+
+impl Step {
+    pub const ALL: [Step; 7] = {
+        use Step::*;
+        [Record, Isolate, BecomeUser, EnterFolder, OpenStdout, OpenStderr, Exec]
+    };
+}
+
+pub fn become_task(plan: &mut Plan) -> ! {
+    // SAFETY: the runner keeps the mapping until this process has left it.
+    let progress = unsafe { &*plan.progress };
+    let Err((step, errno)) = try_to_become_task(plan, progress);
+    progress.failed_step.store(step as u8, Relaxed);
+    progress.errno.store(errno.raw_os_error(), Release);
+    loop {
+        // SAFETY: it takes no pointer, and ends this process alone.
+        let _ = unsafe { syscall!(Sysno::exit_group, 127) };
+    }
+}
+
+fn try_to_become_task(plan: &mut Plan, progress: &Progress) -> Result<Infallible, (Step, Errno)> {
+    let during = |step| move |errno| (step, errno);
+    record_start(plan).map_err(during(Step::Record))?;
+    isolate().map_err(during(Step::Isolate))?;
+    if let Some(identity) = &plan.image.identity {
+        become_user(identity).map_err(during(Step::BecomeUser))?;
+    }
+    rustix::process::chdir(plan.image.cwd.as_c_str()).map_err(during(Step::EnterFolder))?;
+    if let Some([stdout, stderr]) = &plan.output {
+        open(stdout).and_then(rustix::stdio::dup2_stdout).map_err(during(Step::OpenStdout))?;
+        open(stderr).and_then(rustix::stdio::dup2_stderr).map_err(during(Step::OpenStderr))?;
+    }
+    rustix::process::umask(plan.image.umask);
+    progress.exec_at.store(nanos_since_boot(), Release);
+    Err((Step::Exec, search_and_exec(plan)))
+}
+
+/// The task writes this itself, so there is no moment at which it can run and its pid is unknown.
+fn record_start(plan: &mut Plan) -> Result<(), Errno> {
+    plan.record.main = Process::seen_now(rustix::process::getpid().as_raw_pid());
+    let frame = plan.record.frame(&mut plan.frame_buffer).ok_or(Errno::NOBUFS)?;
+    // SAFETY: it was open at `clone`, and this process has its own table of descriptors.
+    let ledger = unsafe { BorrowedFd::borrow_raw(plan.ledger) };
+    if rustix::io::write(ledger, frame)? == frame.len() { Ok(()) } else { Err(Errno::NOSPC) }
+}
+
+/// Comes before all that may hang, so that a hung task holds nothing of the runner's and can be
+/// stopped. As a subreaper, the task keeps its orphans below it for as long as it lives.
+fn isolate() -> Result<(), Errno> {
+    // SAFETY: nothing in this process uses those descriptors again.
+    raw(unsafe { syscall!(Sysno::close_range, 3, u32::MAX, 0) })?;
+    rustix::process::setsid()?;
+    rustix::process::set_child_subreaper(Some(rustix::process::Pid::INIT))?;
+    let none = 0_u64;
+    // SAFETY: the set outlives the call, and no signal has a handler.
+    raw(unsafe {
+        syscall!(Sysno::rt_sigprocmask, libc::SIG_SETMASK, &raw const none, 0, SIGNAL_SET_SIZE)
+    })
+}
+
+fn become_user(identity: &Identity) -> Result<(), Errno> {
+    let (uid, gid) = (Uid::from_raw(identity.uid), Gid::from_raw(identity.gid));
+    rustix::thread::set_thread_groups(&identity.groups)?;
+    rustix::thread::set_thread_res_gid(gid, gid, gid)?;
+    rustix::thread::set_thread_res_uid(uid, uid, uid)
+}
+
+/// Dropping an `OwnedFd` calls the C library, so this one is left for `exec` to close.
+fn open(path: &CStr) -> Result<BorrowedFd<'static>, Errno> {
+    let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file: OwnedFd = rustix::fs::open(path, flags, Mode::RUSR | Mode::WUSR)?;
+    // SAFETY: it is never closed in this program.
+    Ok(unsafe { BorrowedFd::borrow_raw(std::os::fd::IntoRawFd::into_raw_fd(file)) })
+}
+
+fn search_and_exec(plan: &mut Plan) -> Errno {
+    let mut failure = Errno::NOENT;
+    for file in &plan.image.candidates {
+        match exec(file, &plan.argv[1..], &plan.env) {
+            Errno::NOENT | Errno::NOTDIR | Errno::STALE => {}
+            Errno::ACCESS => failure = Errno::ACCESS,
+            Errno::NOEXEC => {
+                plan.argv[1] = file.as_ptr();
+                return exec(SHELL, &plan.argv, &plan.env);
+            }
+            errno => return errno,
+        }
+    }
+    failure
+}
+
+fn exec(file: &CStr, argv: &[*const c_char], env: &[*const c_char]) -> Errno {
+    // SAFETY: both arrays end in a null, and point to strings that the plan owns.
+    let outcome = unsafe { syscall!(Sysno::execve, file.as_ptr(), argv.as_ptr(), env.as_ptr()) };
+    raw(outcome).err().unwrap_or(Errno::INVAL)
+}
+
+fn raw(outcome: Result<usize, syscalls::Errno>) -> Result<(), Errno> {
+    outcome.map(drop).map_err(|errno| Errno::from_raw_os_error(errno.into_raw()))
+}

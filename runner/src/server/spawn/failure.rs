@@ -1,0 +1,37 @@
+//! Says why a command did not start, and whether it may yet.
+
+use nix::errno::Errno;
+
+use super::child::{Plan, Step};
+use crate::Exit;
+
+/// The message names no argument and no value from the environment, which are private.
+pub fn explain(plan: &Plan, step: Step, errno: i32) -> Exit {
+    let errno = Errno::from_raw(errno);
+    let what = match step {
+        Step::Record => "cannot record the start",
+        Step::Isolate => "cannot set up the process",
+        Step::BecomeUser => "cannot become the job's user",
+        Step::EnterFolder => "cannot enter the working folder",
+        Step::OpenStdout => "cannot open the file for standard output",
+        Step::OpenStderr => "cannot open the file for standard error",
+        Step::Exec => &format!("cannot run {}", program_name(plan)),
+    };
+    let cause = match (step, errno) {
+        (Step::Exec, Errno::ENOENT) => "not found".into(),
+        (_, Errno::ENOENT) => "no such folder".into(),
+        _ => errno.desc().to_lowercase(),
+    };
+    let is_shortage = matches!(
+        errno,
+        Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE | Errno::ENOSPC
+    );
+    let exit = if is_shortage || step == Step::Record { Exit::Refused } else { Exit::CannotStart };
+    exit(format!("{what}: {cause}"))
+}
+
+fn program_name(plan: &Plan) -> String {
+    let path = plan.image.argv.first().map(|path| path.to_string_lossy()).unwrap_or_default();
+    let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    name.escape_debug().take(100).collect()
+}
