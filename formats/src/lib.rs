@@ -1,1 +1,11 @@
-//! Reads the files that users give allot.
+//! Reads what users write: quantities, the configuration, job files, workloads and traces.
+
+pub mod config;
+mod error;
+pub mod job;
+mod source;
+pub mod units;
+pub mod workload;
+mod yaml;
+
+pub use error::Error;

@@ -1,0 +1,114 @@
+//! A workload described in YAML.
+
+use super::{Job, PriorityChange, Run, Workload};
+use crate::job::groups;
+use crate::units::{Elapsed, quoted, suggestion};
+use crate::yaml::{Node, Result};
+use allot_scheduler::{Millis, Name, NodeSpec};
+use std::collections::{HashMap, HashSet};
+
+const MAX_NODES: u64 = 1_000_000;
+const JOB_KEYS: &[&str] = &["at", "user", "user_groups", "cancel_at", "priority_changes"];
+const RUN_KEYS: &[&str] = &["duration", "exit", "fail_first"];
+
+pub(super) fn workload(root: &Node) -> Result<Workload> {
+    root.expect_keys(&[&["nodes", "jobs"]])?;
+    Ok(Workload {
+        nodes: root.optional("nodes", nodes)?.unwrap_or_default(),
+        jobs: jobs(root.required("jobs")?)?,
+        ..Workload::default()
+    })
+}
+
+fn nodes(list: &Node) -> Result<Vec<NodeSpec>> {
+    let mut nodes = vec![];
+    let mut names = HashSet::new();
+    for entry in list.items() {
+        entry.expect_keys(&[&["name", "count", "resources", "labels"]])?;
+        let stem = entry.optional("name", Node::name)?.unwrap_or("node".into());
+        let count = entry.optional("count", |count| count.count(MAX_NODES))?.unwrap_or(1);
+        if nodes.len() as u64 + u64::from(count) > MAX_NODES {
+            return Err(entry.problem(format!("there are more than {MAX_NODES} nodes")));
+        }
+        let like = NodeSpec {
+            resources: entry.required("resources")?.amounts()?,
+            labels: entry.optional("labels", Node::labels)?.unwrap_or_default(),
+            ..NodeSpec::default()
+        };
+        for number in 1..=count {
+            let name = if count > 1 { format!("{stem}-{number}").into() } else { stem.clone() };
+            if !names.insert(name.clone()) {
+                return Err(entry.problem(format!("another node is called {}", quoted(&name))));
+            }
+            nodes.push(NodeSpec { name, ..like.clone() });
+        }
+    }
+    Ok(nodes)
+}
+
+fn jobs(list: &Node) -> Result<Vec<Job>> {
+    let read = list.items().iter().zip(1..).map(|(node, number)| Ok((node, job(node, number)?)));
+    let mut jobs = read.collect::<Result<Vec<_>>>()?;
+    jobs.sort_by_key(|(_, job)| job.at);
+    let mut earlier = HashMap::new();
+    for (position, (node, job)) in jobs.iter_mut().enumerate() {
+        node.set("after", &mut job.after, |names| names.list(|name| find(name, &earlier)))?;
+        earlier.insert(job.submission.name.clone(), position);
+    }
+    Ok(jobs.into_iter().map(|(_, job)| job).collect())
+}
+
+fn find(node: &Node, earlier: &HashMap<Name, usize>) -> Result<usize> {
+    let name = node.name()?;
+    earlier.get(&name).copied().ok_or_else(|| {
+        let mut known: Vec<_> = earlier.keys().collect();
+        known.sort_unstable();
+        node.problem(format!(
+            "no earlier job is called {}{}",
+            quoted(&name),
+            suggestion(&name, &known)
+        ))
+    })
+}
+
+fn job(node: &Node, number: usize) -> Result<Job> {
+    let (mut submission, runs) = groups::submission(node, JOB_KEYS, RUN_KEYS, run)?;
+    if submission.name.is_empty() {
+        submission.name = format!("job-{number}").into();
+    }
+    submission.who.user = node.optional("user", Node::name)?.unwrap_or("user".into());
+    node.set("user_groups", &mut submission.who.groups, |groups| groups.list(Node::name))?;
+    let at = node.optional("at", Node::duration)?.unwrap_or(0);
+    let mut job = Job { at, submission, runs, ..Job::default() };
+    job.cancel_at = node.optional("cancel_at", |time| not_before(time, at))?;
+    node.set("priority_changes", &mut job.priority_changes, |changes| {
+        changes.list(|change| priority_change(change, at))
+    })?;
+    job.priority_changes.sort_by_key(|change| change.at);
+    Ok(job)
+}
+
+fn run(group: &Node) -> Result<Run> {
+    Ok(Run {
+        duration: group.required("duration")?.duration()?,
+        exit: group.optional("exit", Node::integer)?.unwrap_or(0),
+        fail_first: group.optional("fail_first", Node::integer)?.unwrap_or(0),
+    })
+}
+
+fn priority_change(node: &Node, submitted: Millis) -> Result<PriorityChange> {
+    node.expect_keys(&[&["at", "priority"]])?;
+    Ok(PriorityChange {
+        at: not_before(node.required("at")?, submitted)?,
+        priority: node.required("priority")?.integer()?,
+    })
+}
+
+fn not_before(node: &Node, submitted: Millis) -> Result<Millis> {
+    match node.duration()? {
+        time if time >= submitted => Ok(time),
+        _ => {
+            Err(node.problem(format!("is before the job is submitted, at {}", Elapsed(submitted))))
+        }
+    }
+}

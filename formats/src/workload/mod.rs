@@ -1,0 +1,98 @@
+//! What `allot simulate` runs: nodes and jobs, from YAML or from an SWF trace.
+
+mod described;
+mod swf;
+
+use crate::Error;
+use crate::source::Source;
+use crate::yaml::Document;
+use allot_scheduler::{Millis, NodeSpec, Submission};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+pub const MAX_YAML_BYTES: usize = 32 << 20;
+/// Once unpacked.
+pub const MAX_TRACE_BYTES: usize = 512 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Workload {
+    pub nodes: Vec<NodeSpec>,
+    /// By time, and otherwise in the order of the file.
+    pub jobs: Vec<Job>,
+    /// How many rows of a trace are not among the jobs.
+    pub skipped: BTreeMap<Skip, u64>,
+}
+
+/// All times count from the start of the simulation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    pub at: Millis,
+    /// Its `after` is empty, since ids are given on submission.
+    pub submission: Submission,
+    /// The positions in [`Workload::jobs`] of earlier jobs that must succeed first.
+    pub after: Vec<usize>,
+    /// One for each of the submission's groups.
+    pub runs: SmallVec<[Run; 1]>,
+    pub cancel_at: Option<Millis>,
+    /// By time.
+    pub priority_changes: Vec<PriorityChange>,
+    /// How long the job waited where the trace was recorded.
+    pub recorded_wait: Option<Millis>,
+}
+
+/// How each task of a group behaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Run {
+    pub duration: Millis,
+    /// The status of every attempt after the first `fail_first`.
+    pub exit: u8,
+    /// How many attempts of each task end with status 1.
+    pub fail_first: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PriorityChange {
+    pub at: Millis,
+    pub priority: i32,
+}
+
+/// Why a row of a trace is no job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skip {
+    NoSubmitTime,
+    NoRunTime,
+    NoProcessors,
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::NoSubmitTime => "no submit time",
+            Self::NoRunTime => "no run time",
+            Self::NoProcessors => "no processors",
+        })
+    }
+}
+
+impl Workload {
+    /// A file that ends in `.swf` or `.swf.gz` is a trace, and any other is YAML.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        if path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".swf") {
+            let source = Source::read(path, MAX_TRACE_BYTES)?;
+            return Self::parse_swf(&source.text(), &source.name);
+        }
+        let source = Source::read(path, MAX_YAML_BYTES)?;
+        Self::parse(&source.text(), &source.name)
+    }
+
+    pub fn parse(text: &str, file_name: &str) -> Result<Self, Error> {
+        Document::parse(text, file_name, MAX_YAML_BYTES)?.read(described::workload)
+    }
+
+    pub fn parse_swf(text: &str, file_name: &str) -> Result<Self, Error> {
+        swf::workload(text, file_name)
+    }
+}

@@ -1,0 +1,139 @@
+//! The Standard Workload Format: a header in comments, then one job to a row.
+
+use super::{Job, Run, Skip, Workload};
+use crate::Error;
+use crate::units::{MAX_DURATION, quoted, thousandths};
+use allot_scheduler::{Amounts, Group, Identity, MAX_AMOUNT, Name, NodeSpec, Submission};
+use smallvec::smallvec;
+
+const MAX_JOBS: usize = 5_000_000;
+const COLUMNS: usize = 18;
+
+// Numbered from 1, as the format's definition does.
+const JOB: usize = 1;
+const SUBMIT_TIME: usize = 2;
+const WAIT: usize = 3;
+const RUN_TIME: usize = 4;
+const ALLOCATED_CPUS: usize = 5;
+const REQUESTED_CPUS: usize = 8;
+const REQUESTED_TIME: usize = 9;
+const USER: usize = 12;
+const GROUP: usize = 13;
+
+pub(super) fn workload(text: &str, file: &str) -> Result<Workload, Error> {
+    let mut trace = Trace::default();
+    for (line, number) in text.lines().zip(1..) {
+        trace.read(line.trim()).map_err(|cause| Error::new(file, Some(number), cause))?;
+    }
+    let Trace { mut workload, max_procs, max_nodes } = trace;
+    let Some(count) = max_procs.or(max_nodes) else {
+        let cause = "the header does not give the machine's size; add a line `; MaxProcs: 128`";
+        return Err(Error::new(file, None, cause));
+    };
+    workload.nodes =
+        vec![NodeSpec { name: "machine".into(), resources: cpus(count), ..NodeSpec::default() }];
+    workload.jobs.sort_by_key(|job| job.at);
+    Ok(workload)
+}
+
+#[derive(Default)]
+struct Trace {
+    workload: Workload,
+    max_procs: Option<u64>,
+    max_nodes: Option<u64>,
+}
+
+impl Trace {
+    fn read(&mut self, line: &str) -> Result<(), String> {
+        if let Some(comment) = line.strip_prefix(';') {
+            self.read_header(comment);
+        } else if !line.is_empty() {
+            match Row::split(line)?.job()? {
+                Ok(_) if self.workload.jobs.len() == MAX_JOBS => {
+                    return Err(format!("the trace has more than {MAX_JOBS} jobs"));
+                }
+                Ok(job) => self.workload.jobs.push(job),
+                Err(skip) => *self.workload.skipped.entry(skip).or_default() += 1,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_header(&mut self, comment: &str) {
+        let Some((key, value)) = comment.split_once(':') else { return };
+        let size = match key.trim().to_ascii_lowercase().as_str() {
+            "maxprocs" => &mut self.max_procs,
+            "maxnodes" => &mut self.max_nodes,
+            _ => return,
+        };
+        // The sizes of partitions may follow the total.
+        let count = value.split_whitespace().next().and_then(thousandths);
+        *size = size.or(count.filter(|count| (1..=MAX_AMOUNT).contains(count)));
+    }
+}
+
+struct Row<'a>([&'a str; COLUMNS]);
+
+impl<'a> Row<'a> {
+    fn split(line: &'a str) -> Result<Self, String> {
+        let mut fields = line.split_ascii_whitespace();
+        let row = std::array::from_fn(|_| fields.next().unwrap_or_default());
+        if row[COLUMNS - 1].is_empty() || fields.next().is_some_and(|more| !more.starts_with(';')) {
+            let found = line.split_ascii_whitespace().count();
+            return Err(format!(
+                "expected {COLUMNS} numbers with spaces between them, found {found}"
+            ));
+        }
+        Ok(Self(row))
+    }
+
+    /// In thousandths, which suits both CPUs and seconds. A negative number means unknown.
+    fn number(&self, column: usize) -> Result<Option<u64>, String> {
+        let text = self.0[column - 1];
+        let magnitude = text.strip_prefix('-');
+        match thousandths(magnitude.unwrap_or(text)) {
+            Some(value @ ..=MAX_DURATION) => Ok(magnitude.is_none().then_some(value)),
+            Some(_) => Err(format!("column {column}: {} is too large", quoted(text))),
+            None => Err(format!("column {column}: {} is not a number", quoted(text))),
+        }
+    }
+
+    fn positive(&self, column: usize) -> Result<Option<u64>, String> {
+        Ok(self.number(column)?.filter(|&value| value > 0))
+    }
+
+    fn account(&self, prefix: &str, column: usize) -> Option<Name> {
+        let id = self.0[column - 1];
+        (!id.starts_with('-')).then(|| Name::from(prefix) + id)
+    }
+
+    fn job(&self) -> Result<Result<Job, Skip>, String> {
+        let Some(at) = self.number(SUBMIT_TIME)? else { return Ok(Err(Skip::NoSubmitTime)) };
+        let Some(duration) = self.number(RUN_TIME)? else { return Ok(Err(Skip::NoRunTime)) };
+        let Some(count) = self.positive(ALLOCATED_CPUS)?.or(self.positive(REQUESTED_CPUS)?) else {
+            return Ok(Err(Skip::NoProcessors));
+        };
+        let time_limit = self.positive(REQUESTED_TIME)?.map(|limit| limit.max(duration));
+        let who = Identity {
+            user: self.account("u", USER).unwrap_or(Name::const_new("unknown")),
+            groups: self.account("g", GROUP).into_iter().collect(),
+        };
+        let groups = [Group { time_limit, ..Group::new(1, cpus(count)) }].into();
+        Ok(Ok(Job {
+            at,
+            submission: Submission {
+                name: self.0[JOB - 1].into(),
+                who,
+                groups,
+                ..Submission::default()
+            },
+            runs: [Run { duration, ..Run::default() }].into(),
+            recorded_wait: self.number(WAIT)?,
+            ..Job::default()
+        }))
+    }
+}
+
+fn cpus(count: u64) -> Amounts {
+    smallvec![(Name::const_new("cpu"), count)]
+}

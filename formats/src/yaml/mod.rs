@@ -1,0 +1,70 @@
+//! The one way in which a YAML file is read: into a bounded tree whose nodes can be blamed.
+
+mod flow;
+mod node;
+mod spelling;
+mod tree;
+mod values;
+
+pub(crate) use flow::one_line;
+pub(crate) use node::{Node, Problem, Result};
+
+use crate::{Error, source};
+
+/// How many times larger than the largest file a tree may be, with its aliases expanded.
+const EXPANSION: usize = 4;
+
+pub(crate) struct Document<'a> {
+    file: &'a str,
+    text: &'a str,
+    root: Node,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str, file: &'a str, max_bytes: usize) -> Result<Self, Error> {
+        source::check_size(file, text.len(), max_bytes)?;
+        let text = text.trim_start_matches('\u{feff}');
+        let malformed = |error| syntax_error(file, text, &error);
+        let mut root = tree::build(text, max_bytes * EXPANSION).map_err(malformed)?;
+        if root.is_null() {
+            return Err(Error::new(file, None, "the file is empty"));
+        }
+        spelling::restore(text, &mut root).map_err(malformed)?;
+        let mut document = Self { file, text, root };
+        document.read(Node::check_text_and_keys)?;
+        document.root.merge().map_err(|problem| document.locate(problem))?;
+        Ok(document)
+    }
+
+    pub fn read<'n, T>(&'n self, read: impl FnOnce(&'n Node) -> Result<T>) -> Result<T, Error> {
+        read(&self.root).map_err(|problem| self.locate(problem))
+    }
+
+    /// Finds the line and the key. This parses the text again.
+    pub fn locate(&self, problem: Problem) -> Error {
+        let path = self.root.path_to(problem.place).unwrap_or_default();
+        Error {
+            key: path.strip_prefix('.').map(String::from),
+            ..Error::new(self.file, tree::line_of(self.text, problem.place), problem.cause)
+        }
+    }
+}
+
+fn syntax_error(file: &str, text: &str, error: &serde_yaml::Error) -> Error {
+    let mut cause = error.to_string();
+    let Some(at) = error.location() else { return Error::new(file, None, cause) };
+    cause = cause.replacen(&format!(" at line {} column {}", at.line(), at.column()), "", 1);
+    if cause.contains("control characters") {
+        // The parser gives only an offset for these.
+        let before = text.bytes().take(at.index());
+        let line = 1 + before.filter(|&byte| byte == b'\n').count();
+        return Error::new(file, Some(line), cause + "; save the file as plain UTF-8 text");
+    }
+    let line = text.lines().nth(at.line().saturating_sub(1)).unwrap_or_default();
+    if line.trim_start_matches(' ').starts_with('\t') {
+        cause += "; indent with spaces, not tabs";
+    } else if cause.contains("scanning an alias") {
+        cause += "; put quotes around a value that starts with *";
+    }
+    Error::new(file, Some(at.line()), cause)
+}
