@@ -105,6 +105,10 @@ impl Ledger {
         self.last_start == LastStart::EarlierBoot
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.log.is_ok()
+    }
+
     /// The file to which a new task must append its own start.
     pub fn admit_start(&mut self) -> Result<BorrowedFd<'_>, String> {
         let log = self.log.as_ref().map_err(String::clone)?;

@@ -95,7 +95,8 @@ impl Runner {
 
     fn may_leave(&self) -> bool {
         let is_unwanted = self.daemon.is_none() && self.expects_daemon_until.is_none();
-        self.tasks.is_idle() && (is_unwanted || self.tasks.is_going_down())
+        let is_done = is_unwanted && !self.tasks.holds_unwritten_exits();
+        self.tasks.is_idle() && (is_done || self.tasks.is_going_down())
     }
 
     fn hear_daemon(&mut self) {

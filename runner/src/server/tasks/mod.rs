@@ -177,6 +177,11 @@ impl Tasks {
         self.live.is_empty()
     }
 
+    /// On a full disk, the runner's memory is the only place that has them.
+    pub fn holds_unwritten_exits(&self) -> bool {
+        !self.ended.is_empty() && !self.ledger.is_complete()
+    }
+
     pub fn is_going_down(&self) -> bool {
         self.is_going_down
     }
