@@ -2,13 +2,26 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use abi_stable::library::{
+    __call_root_module_loader, CheckTypeLayout, LibHeader, RootModuleResult,
+};
+use abi_stable::prefix_type::PrefixTypeTrait;
 use abi_stable::sabi_trait::TD_Opaque;
 use abi_stable::std_types::{RStr, RString};
 use anyhow::anyhow;
 
-use crate::abi::{BoxedInstance, Instance, Instance_TO, Outcome, Plugin, RawBatch};
+use crate::abi::{BoxedInstance, Instance, Instance_TO, Outcome, Plugin, RawBatch, Root, RootRef};
 use crate::host::{FLUSH, GAP, RECORD_PREFIX, SNAPSHOT};
 use crate::{Result, Sink, Snapshot, logging};
+
+#[allow(unsafe_code)]
+pub const fn library_header<S: Sink>() -> LibHeader {
+    extern "C" fn root<S: Sink>() -> RootModuleResult {
+        __call_root_module_loader(|| Root { plugin: Plugin::of::<S>() }.leak_into_prefix())
+    }
+    // SAFETY: `root` returns a `RootRef`, which is the type whose layout the header declares.
+    unsafe { LibHeader::from_constructor::<RootRef>(root::<S>, CheckTypeLayout::Yes) }
+}
 
 impl Plugin {
     pub const fn of<S: Sink>() -> Self {

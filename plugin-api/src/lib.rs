@@ -16,6 +16,8 @@ pub mod testing;
 
 #[doc(hidden)]
 pub use abi_stable;
+#[doc(hidden)]
+pub use adapter::library_header;
 pub use anyhow::{self, Result};
 pub use event::{Event, Events, Gap};
 pub use sink::{Context, NoSettings, Sink, Wants};
@@ -26,15 +28,10 @@ pub use {log, serde_json};
 #[macro_export]
 macro_rules! export_sink {
     ($sink:ty) => {
-        mod allot_plugin_root {
-            use super::*;
-            use $crate::abi_stable;
-
-            #[abi_stable::export_root_module]
-            fn root() -> $crate::abi::RootRef {
-                let root = $crate::abi::Root { plugin: $crate::abi::Plugin::of::<$sink>() };
-                abi_stable::prefix_type::PrefixTypeTrait::leak_into_prefix(root)
-            }
-        }
+        // `#[export_root_module]` would make each author depend on abi_stable; this is its symbol.
+        // SAFETY: a second export of this name fails to link.
+        #[unsafe(export_name = "_1as_0lib_1header_0root_bmodule_bloader")]
+        static ALLOT_PLUGIN: $crate::abi_stable::library::LibHeader =
+            $crate::library_header::<$sink>();
     };
 }

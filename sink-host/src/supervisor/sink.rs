@@ -36,8 +36,9 @@ impl Plan {
     }
 
     fn is_served_by_host_of(&self, other: &Self) -> bool {
+        let keys = |plan: &Self| plan.entry.settings.as_object().cloned().unwrap_or_default();
         self.active_plugin() == other.active_plugin()
-            && self.entry.settings == other.entry.settings
+            && keys(self) == keys(other)
             && self.entry.stall_timeout == other.entry.stall_timeout
     }
 }
