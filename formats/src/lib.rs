@@ -7,5 +7,6 @@ mod source;
 pub mod units;
 pub mod workload;
 mod yaml;
+pub mod yarn;
 
 pub use error::Error;

@@ -4,9 +4,10 @@ mod changes;
 mod mappings;
 mod queues;
 mod read;
-mod write;
+pub(crate) mod write;
 
 pub use changes::Change;
+pub(crate) use mappings::Directory;
 pub use tracing::Level;
 
 use crate::Error;

@@ -1,7 +1,7 @@
 //! Reads the tree of queues, and works out what each inherits.
 
 use super::key_of_queue;
-use crate::units::{self, Amount, BUILT_IN_RESOURCES, BadValue, Percent, printable};
+use crate::units::{self, Amount, BUILT_IN_RESOURCES, BadValue, Percent, amount_of, printable};
 use crate::yaml::{Node, Problem, Result};
 use allot_scheduler::{Acl, Amounts, Capacity, DIMENSIONS, Max, Name, Ordering, Ppm, QueuePolicy};
 use std::collections::{BTreeMap, BTreeSet};
@@ -260,10 +260,6 @@ impl Promised {
         }
         Ok(())
     }
-}
-
-fn amount_of(amounts: &Amounts, resource: &str) -> Option<u64> {
-    amounts.iter().find(|(name, _)| name == resource).map(|&(_, amount)| amount)
 }
 
 fn check_name(name: &str, parent: &QueuePolicy) -> Result<(), BadValue> {

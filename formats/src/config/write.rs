@@ -122,7 +122,7 @@ pub(super) fn queue(policy: &QueuePolicy) -> Mapping {
     written
 }
 
-pub(super) fn capacity(capacity: &Capacity) -> Value {
+pub(crate) fn capacity(capacity: &Capacity) -> Value {
     match capacity {
         Capacity::Percent(share) => Percent(*share).to_string().into(),
         Capacity::Weight(weight) => format!("{}w", Factor(*weight)).into(),
@@ -130,7 +130,7 @@ pub(super) fn capacity(capacity: &Capacity) -> Value {
     }
 }
 
-fn max(max: &Max) -> Value {
+pub(crate) fn max(max: &Max) -> Value {
     match max {
         Max::Percent(share) => Percent(*share).to_string().into(),
         Max::Amounts(named) => amounts(named).into(),
@@ -168,11 +168,11 @@ fn acl(acl: &Acl) -> Value {
     map! { "users": list(&acl.users), "groups": list(&acl.groups) }.into()
 }
 
-fn amounts(amounts: &Amounts) -> Mapping {
+pub(crate) fn amounts(amounts: &Amounts) -> Mapping {
     keyed(amounts.iter().map(|(name, amount)| (name, unquoted(exact_amount(name, *amount)))))
 }
 
-fn factor(factor: model::Ppm) -> Value {
+pub(crate) fn factor(factor: model::Ppm) -> Value {
     unquoted(Factor(factor).to_string())
 }
 
@@ -188,7 +188,7 @@ fn level(level: Level) -> String {
     level.as_str().to_lowercase()
 }
 
-fn keyed(entries: impl Iterator<Item = (impl AsRef<str>, impl Into<Value>)>) -> Mapping {
+pub(crate) fn keyed(entries: impl Iterator<Item = (impl AsRef<str>, impl Into<Value>)>) -> Mapping {
     entries.map(|(key, value)| (key.as_ref().into(), value.into())).collect()
 }
 

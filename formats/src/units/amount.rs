@@ -1,5 +1,5 @@
 use super::{BadValue, number};
-use allot_scheduler::{MAX_AMOUNT, Name, UNIT};
+use allot_scheduler::{Amounts, MAX_AMOUNT, Name, UNIT};
 use std::fmt;
 
 /// The resources that every machine is asked about.
@@ -66,6 +66,10 @@ pub fn parse_size(text: &str) -> Result<u64, BadValue> {
 
 fn bounded(text: &str, amount: u64) -> Result<u64, BadValue> {
     if amount > MAX_AMOUNT { Err(BadValue::new(text, "is too large")) } else { Ok(amount) }
+}
+
+pub(crate) fn amount_of(amounts: &Amounts, resource: &str) -> Option<u64> {
+    amounts.iter().find(|(name, _)| name == resource).map(|&(_, amount)| amount)
 }
 
 fn is_memory(resource: &str) -> bool {
