@@ -50,22 +50,22 @@ impl Session<'_> {
         let (reader, writer) = socket.into_split();
         let asked = watch::Sender::new(Progress::default());
         let done = watch::Sender::new(None);
+        // Once set it holds, even if a second reload brings the old plan back.
+        let stopping = watch::Sender::new(false);
         let feed = async {
             // A host that cannot be written to is ending, and its reports say why.
-            let _ = self.feed(writer, first_input, queued, &asked).await;
+            let _ = self.feed(writer, first_input, queued, &asked, stopping.subscribe()).await;
             std::future::pending().await
         };
         let stop = async {
             tokio::select! {
                 never = snapshots::supply(self.shared, self.sink) => match never {},
-                () = self.sink.outdated(self.plan) => sleep(STOP_TIMEOUT).await,
-            }
+                () = self.sink.outdated(self.plan) => stopping.send_replace(true),
+            };
+            sleep(STOP_TIMEOUT).await;
         };
         let outcome = tokio::select! {
-            reports = self.read_reports(reader, &done) => match timeout(EXIT_TIMEOUT, child.wait()).await {
-                Ok(Ok(exit)) => reports.and(Err(anyhow!("its host ended ({exit})"))),
-                _ => reports.and(Err(anyhow!("its host closed the socket"))),
-            },
+            reports = self.read_reports(reader, &done) => reports.and(Err(end_of(&mut child).await)),
             () = self.stalled(&asked, &done) => {
                 Err(anyhow!("it made no progress for {:?}", self.plan.entry.stall_timeout))
             }
@@ -74,11 +74,7 @@ impl Session<'_> {
         };
         // A host stuck in the kernel may not die at once, and must not hold up a shutdown.
         let _ = timeout(EXIT_TIMEOUT, child.kill()).await;
-        tokio::select! {
-            biased;
-            () = self.sink.outdated(self.plan) => Ok(()),
-            () = async {} => outcome,
-        }
+        if *stopping.borrow() { Ok(()) } else { outcome }
     }
 
     fn spawn(&self) -> Result<(Child, UnixStream)> {
@@ -93,21 +89,22 @@ impl Session<'_> {
         Ok((child, socket))
     }
 
-    /// Once the plan is outdated, sends what is left and ends the stream, which stops the host.
+    /// On `stopping`, sends what is left and ends the stream, which stops the host.
     async fn feed(
         &self,
         mut writer: OwnedWriteHalf,
         mut next: Option<Input>,
         queued: &mut mpsc::Receiver<Input>,
         asked: &watch::Sender<Progress>,
+        mut stopping: watch::Receiver<bool>,
     ) -> Result<()> {
         let mut synced = self.shared.synced.subscribe();
         let wants_events = self.plugin.wants.events;
         let mut told = *synced.borrow_and_update();
         asked.send_modify(|asked| asked.seq = if wants_events { told } else { 0 });
         writer.write_all(&protocol::encode(&self.order(told))?).await?;
-        let mut is_stopping = false;
         loop {
+            let is_stopping = *stopping.borrow_and_update();
             let latest = *synced.borrow_and_update();
             let news = (wants_events && latest > told).then_some(Input::Synced(latest));
             told = latest;
@@ -130,7 +127,7 @@ impl Session<'_> {
                 synced.changed().await
             };
             tokio::select! {
-                () = self.sink.outdated(self.plan) => is_stopping = true,
+                _ = stopping.changed() => {}
                 input = queued.recv() => next = input,
                 _ = more_events, if wants_events => {}
             }
@@ -203,6 +200,13 @@ impl Session<'_> {
                 () = overdue => return,
             }
         }
+    }
+}
+
+async fn end_of(child: &mut Child) -> anyhow::Error {
+    match timeout(EXIT_TIMEOUT, child.wait()).await {
+        Ok(Ok(exit)) => anyhow!("its host ended ({exit})"),
+        _ => anyhow!("its host closed the socket"),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sinks that fail are restarted, and catch up.
 
 use std::fs;
+use std::process::Command;
 use std::time::Duration;
 
 use allot_sink_host::{SinkSettings, SinkState};
@@ -99,4 +100,26 @@ fn a_frozen_host_drops_records_and_does_not_outlast_a_shutdown() {
     assert!(rig.status("csv").unwrap().dropped > 50);
     rig.supervisor.shutdown();
     wait_until("the host is gone", || !fs::exists(format!("/proc/{}", pid.unwrap())).unwrap());
+}
+
+/// This test runs a second time as the daemon, which freezes a host and then kills itself.
+#[test]
+fn a_frozen_host_dies_with_the_daemon() {
+    const PID_FILE: &str = "ALLOT_TEST_HOST_PID_FILE";
+    if let Some(pid_file) = std::env::var_os(PID_FILE) {
+        let rig = Rig::new();
+        let host = rig.caught_up("history").pid;
+        fs::write(pid_file, host.unwrap().to_string()).unwrap();
+        signal(host, Signal::STOP);
+        signal(Some(std::process::id()), Signal::KILL);
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let pid_file = dir.path().join("pid");
+    let mut daemon = Command::new(std::env::current_exe().unwrap());
+    daemon.arg("a_frozen_host_dies_with_the_daemon").env(PID_FILE, &pid_file);
+    daemon.env("TMPDIR", dir.path()).output().unwrap();
+    let stat = format!("/proc/{}/stat", fs::read_to_string(pid_file).unwrap());
+    wait_until("the host is dead", || {
+        fs::read_to_string(&stat).map_or(true, |s| s.contains(") Z "))
+    });
 }

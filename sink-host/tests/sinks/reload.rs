@@ -64,3 +64,19 @@ fn an_entry_waits_for_its_plugin_and_replaces_the_plugins_own_sink() {
     rig.caught_up("audit");
     assert_eq!(rig.status("jsonl"), None);
 }
+
+#[test]
+fn settings_that_flip_back_and_forth_are_no_failure_and_lose_nothing() {
+    let mut rig = Rig::new();
+    rig.caught_up("history");
+    for round in 0..300 {
+        rig.configure("history", entry(json!({"max_total": format!("{}Gi", 1 + round % 2)})));
+        rig.add_events(1);
+        if round % 20 == 0 {
+            rig.caught_up("history");
+        }
+    }
+    let history = rig.caught_up("history");
+    assert_eq!((history.restarts, history.last_error), (0, None));
+    assert_eq!(rig.read("history.log").matches(" #").count(), 300);
+}
