@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub const MAX_FILE_BYTES: usize = 4 << 20;
+pub const MAX_QUEUES: usize = 10_000;
 pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 8088));
 
 /// A valid configuration, with defaults and inheritance worked out.

@@ -1,13 +1,12 @@
 //! Reads the tree of queues, and works out what each inherits.
 
-use super::key_of_queue;
+use super::{MAX_QUEUES, key_of_queue};
 use crate::units::{self, Amount, BUILT_IN_RESOURCES, BadValue, Percent, amount_of, printable};
 use crate::yaml::{Node, Problem, Result};
 use allot_scheduler::{Acl, Amounts, Capacity, DIMENSIONS, Max, Name, Ordering, Ppm, QueuePolicy};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-const MAX_QUEUES: usize = 10_000;
 const MAX_NAME_BYTES: usize = 255;
 /// Each queue holds a copy of what it inherits, so a small file could otherwise fill the memory.
 const MAX_LISTED_NAMES: usize = 2_000_000;

@@ -22,10 +22,13 @@ const GROUP: usize = 13;
 
 pub(super) fn workload(text: &str, file: &str) -> Result<Workload, Error> {
     let mut trace = Trace::default();
-    for (line, number) in text.lines().zip(1..) {
+    for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
         trace.read(line.trim()).map_err(|cause| Error::new(file, Some(number), cause))?;
     }
     let Trace { mut workload, max_procs, max_nodes } = trace;
+    if workload.jobs.is_empty() && workload.skipped.is_empty() {
+        return Err(Error::new(file, None, "the trace has no rows"));
+    }
     let Some(count) = max_procs.or(max_nodes) else {
         let cause = "the header does not give the machine's size; add a line `; MaxProcs: 128`";
         return Err(Error::new(file, None, cause));

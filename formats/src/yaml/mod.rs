@@ -3,6 +3,7 @@
 mod flow;
 mod node;
 mod spelling;
+mod syntax;
 mod tree;
 mod values;
 
@@ -24,7 +25,8 @@ impl<'a> Document<'a> {
     pub fn parse(text: &'a str, file: &'a str, max_bytes: usize) -> Result<Self, Error> {
         source::check_size(file, text.len(), max_bytes)?;
         let text = text.trim_start_matches('\u{feff}');
-        let malformed = |error| syntax_error(file, text, &error);
+        syntax::screen(file, text)?;
+        let malformed = |error| syntax::explain(file, text, &error);
         let mut root = tree::build(text, max_bytes * EXPANSION).map_err(malformed)?;
         if root.is_null() {
             return Err(Error::new(file, None, "the file is empty"));
@@ -48,23 +50,4 @@ impl<'a> Document<'a> {
             ..Error::new(self.file, tree::line_of(self.text, problem.place), problem.cause)
         }
     }
-}
-
-fn syntax_error(file: &str, text: &str, error: &serde_yaml::Error) -> Error {
-    let mut cause = error.to_string();
-    let Some(at) = error.location() else { return Error::new(file, None, cause) };
-    cause = cause.replacen(&format!(" at line {} column {}", at.line(), at.column()), "", 1);
-    if cause.contains("control characters") {
-        // The parser gives only an offset for these.
-        let before = text.bytes().take(at.index());
-        let line = 1 + before.filter(|&byte| byte == b'\n').count();
-        return Error::new(file, Some(line), cause + "; save the file as plain UTF-8 text");
-    }
-    let line = text.lines().nth(at.line().saturating_sub(1)).unwrap_or_default();
-    if line.trim_start_matches(' ').starts_with('\t') {
-        cause += "; indent with spaces, not tabs";
-    } else if cause.contains("scanning an alias") {
-        cause += "; put quotes around a value that starts with *";
-    }
-    Error::new(file, Some(at.line()), cause)
 }

@@ -1,4 +1,4 @@
-//! Puts keys and literals in the tree as they were written, so that `3.10` does not become `3.1`
+//! Puts keys and scalars in the tree as they were written, so that `3.10` does not become `3.1`
 //! and no number passes through a float. serde_yaml gives that text only to a reader that already
 //! knows where the scalars are, hence this second pass.
 

@@ -1,30 +1,35 @@
-//! Builds the tree, within limits. serde_yaml tells a line only in an error, so a node keeps its
-//! place in reading order, and its line is found by reading again and failing there.
+//! Builds the tree's shape, within limits. serde_yaml tells a line only in an error, so a node keeps
+//! its place in reading order, and its line is found by reading again and failing there.
 
 use super::node::{Content, Node, Place, Scalar};
 use allot_scheduler::Name;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use std::fmt;
 
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 /// What a node counts for beside its text, in bytes.
 const NODE_COST: usize = 8;
 
 pub(super) fn build(text: &str, budget: usize) -> serde_yaml::Result<Node> {
-    let mut builder = Builder { place: 0, depth: 0, budget, fail_at: None };
+    let digit_runs = text.as_bytes().split(|byte| !byte.is_ascii_hexdigit());
+    let literal_bytes = digit_runs.map(<[u8]>::len).max().unwrap_or(0);
+    let mut builder = Builder { budget, literal_bytes, ..Builder::default() };
     builder.deserialize(serde_yaml::Deserializer::from_str(text))
 }
 
 pub(super) fn line_of(text: &str, place: Place) -> Option<usize> {
-    let mut builder = Builder { place: 0, depth: 0, budget: usize::MAX, fail_at: Some(place) };
+    let mut builder = Builder { budget: usize::MAX, fail_at: Some(place), ..Builder::default() };
     let failure = builder.deserialize(serde_yaml::Deserializer::from_str(text)).err()?;
     Some(failure.location()?.line())
 }
 
+#[derive(Default)]
 struct Builder {
     place: Place,
     depth: usize,
     budget: usize,
+    /// A number's text is not seen in this pass, so each counts as the longest in the file.
+    literal_bytes: usize,
     fail_at: Option<Place>,
 }
 
@@ -42,9 +47,9 @@ impl Builder {
         Ok(self.place)
     }
 
-    fn scalar<E: Error>(&mut self, kind: Scalar, text: &str) -> Result<Node, E> {
-        let place = self.admit(text.len())?;
-        Ok(Node { place, content: Content::Scalar(kind, Name::from(text)) })
+    fn scalar<E: Error>(&mut self, kind: Scalar, text_bytes: usize) -> Result<Node, E> {
+        let place = self.admit(text_bytes)?;
+        Ok(Node { place, content: Content::Scalar(kind, Name::default()) })
     }
 }
 
@@ -62,7 +67,7 @@ impl<'de> DeserializeSeed<'de> for &mut Builder {
 macro_rules! visit_literals {
     ($($method:ident($type:ty)),*) => {$(
         fn $method<E: Error>(self, _: $type) -> Result<Node, E> {
-            self.scalar(Scalar::Literal, "")
+            self.scalar(Scalar::Literal, self.literal_bytes)
         }
     )*};
 }
@@ -78,11 +83,11 @@ impl<'de> Visitor<'de> for &mut Builder {
     visit_literals!(visit_i128(i128), visit_u128(u128));
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Node, E> {
-        self.scalar(Scalar::Text, text)
+        self.scalar(Scalar::Text, text.len())
     }
 
     fn visit_unit<E: Error>(self) -> Result<Node, E> {
-        self.scalar(Scalar::Null, "")
+        self.scalar(Scalar::Null, 0)
     }
 
     fn visit_none<E: Error>(self) -> Result<Node, E> {

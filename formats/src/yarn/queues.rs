@@ -4,7 +4,7 @@ use super::capacity::{self, Family};
 use super::properties::Properties;
 use super::{access, limits};
 use crate::Error;
-use crate::config::write;
+use crate::config::{MAX_QUEUES, write};
 use allot_scheduler::{Capacity, Max, Ppm};
 use serde_yaml::{Mapping, Value};
 use std::collections::HashSet;
@@ -103,8 +103,8 @@ impl Walk<'_> {
         names: Vec<&str>,
         above: &Above,
     ) -> Result<Mapping, Error> {
-        if path.split('.').count() > MAX_LEVELS {
-            let cause = format!("queues are nested more than {MAX_LEVELS} deep");
+        if path.split('.').count() > MAX_LEVELS || names.len() > MAX_QUEUES {
+            let cause = format!("there may be {MAX_QUEUES} queues, nested {MAX_LEVELS} deep");
             return Err(self.properties.refuse(&format!("{path}.queues"), cause));
         }
         let child =

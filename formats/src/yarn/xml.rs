@@ -33,6 +33,9 @@ pub(super) fn definitions(xml: &str, file: &str) -> Result<Vec<Definition>, Erro
             Event::Eof => {
                 return match document.open.last() {
                     Some(element) => Err(refuse(format!("the file ends inside <{element}>"))),
+                    None if document.definitions.is_empty() => {
+                        Err(refuse("the file has no <property>".into()))
+                    }
                     None => Ok(document.definitions),
                 };
             }
