@@ -1,8 +1,8 @@
 //! A cgroup for each task, where a cgroup v2 subtree has been delegated to us.
 //!
 //! Controllers work only below a cgroup that holds no process, so the daemon and the runner move to
-//! a leaf. Tasks are that leaf's siblings. If they lay deeper, systemd could not switch the
-//! controllers off, which it must do to start a new daemon in the unit while tasks run.
+//! a leaf. Tasks are that leaf's siblings. So one write switches the controllers off, without which
+//! systemd 252 cannot start a new daemon in the unit while tasks run.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 
 use super::process::{self, Process};
 use super::spawn;
+use crate::Enforcement;
 use crate::machine::hierarchy;
 use crate::protocol::Limits;
-use crate::{Enforcement, RunId};
 
 const LEAF: &str = "allot-daemon";
 const TASK_PREFIX: &str = "task-";
@@ -28,7 +28,7 @@ pub struct Cgroups {
 pub struct Cgroup(PathBuf);
 
 impl Cgroups {
-    /// Done for each new daemon, because systemd undoes it when it starts one.
+    /// Done for each new daemon, because starting one may have taken the controllers away.
     pub fn claim(daemon: i32) -> Result<Self, String> {
         let root = own_root().ok_or("cgroup v2 is not mounted")?;
         let offered = fs::read_to_string(root.join("cgroup.controllers")).unwrap_or_default();
@@ -62,8 +62,8 @@ impl Cgroups {
     }
 
     /// The cgroup, and the descriptor with which a process is born in it.
-    pub fn create(&self, run: RunId, limits: Limits) -> io::Result<(Cgroup, File)> {
-        let cgroup = Cgroup::of(&self.root, run);
+    pub fn create(&self, task: &str, limits: Limits) -> io::Result<(Cgroup, File)> {
+        let cgroup = Cgroup::of(&self.root, task);
         fs::create_dir_all(&cgroup.0)?;
         self.apply(&cgroup, limits)?;
         let dir = File::open(&cgroup.0)?;
@@ -88,14 +88,14 @@ impl Cgroups {
 }
 
 impl Cgroup {
-    fn of(root: &Path, run: RunId) -> Self {
-        Self(root.join(format!("{TASK_PREFIX}{run}")))
+    fn of(root: &Path, task: &str) -> Self {
+        Self(root.join(format!("{TASK_PREFIX}{task}")))
     }
 
-    /// The cgroups that an earlier runner made for these runs.
-    pub fn finder() -> impl Fn(RunId) -> Option<Self> {
+    /// The cgroups that an earlier runner made for tasks, by their names.
+    pub fn finder() -> impl Fn(&str) -> Option<Self> {
         let root = own_root();
-        move |run| Some(Self::of(root.as_ref()?, run)).filter(|cgroup| cgroup.0.exists())
+        move |task| Some(Self::of(root.as_ref()?, task)).filter(|cgroup| cgroup.0.exists())
     }
 
     pub fn pids(&self) -> Vec<i32> {
@@ -179,16 +179,15 @@ fn set(cgroup: &Path, file: &str, value: &str) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    const RUN: RunId = RunId { job: 1, group: 0, index: 2, attempt: 0 };
     const FILES: [&str; 4] = ["cpu.weight", "memory.max", "memory.oom.group", "memory.swap.max"];
 
     fn written(files: &[&str], memory: Result<(), String>, limits: Limits) -> Vec<String> {
         let root = tempfile::tempdir().unwrap();
-        let dir = root.path().join("task-1.0.2.0");
+        let dir = root.path().join("task-a");
         fs::create_dir(&dir).unwrap();
         files.iter().for_each(|file| fs::write(dir.join(file), "").unwrap());
         let enforcement = Enforcement { memory, cpu: Ok(()) };
-        Cgroups { root: root.path().into(), enforcement }.create(RUN, limits).unwrap();
+        Cgroups { root: root.path().into(), enforcement }.create("a", limits).unwrap();
         files.iter().map(|file| fs::read_to_string(dir.join(file)).unwrap()).collect()
     }
 

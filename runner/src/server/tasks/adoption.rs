@@ -21,7 +21,8 @@ impl Tasks {
         for (count, record) in (0..).zip(records) {
             let (run, main) = (record.run, record.main);
             let origin = Origin::Adopted { was_alive: main.is_alive() };
-            self.live.insert(run, Task::new(record, find_cgroup(run), origin));
+            let cgroup = find_cgroup(&self.name(run));
+            self.live.insert(run, Task::new(record, cgroup, origin));
             self.adopted.insert(run, (count < spare_fds).then(|| main.open()).flatten());
         }
         self.check_adopted();

@@ -191,11 +191,11 @@ impl Tasks {
         if self.is_going_down {
             return Err(Exit::Refused("the machine is shutting down".into()));
         }
-        let marker = self.marker(run);
+        let (name, marker) = (self.name(run), self.marker(run));
         let ledger = self.ledger.admit_start();
         let ledger =
             ledger.map_err(|why| Exit::Refused(format!("cannot record the start: {why}")))?;
-        let made = self.cgroups.as_ref().ok().map(|cgroups| cgroups.create(run, start.limits));
+        let made = self.cgroups.as_ref().ok().map(|cgroups| cgroups.create(&name, start.limits));
         let (cgroup, cgroup_dir) = made
             .transpose()
             .map_err(|error| Exit::Refused(format!("cannot make the task's cgroup: {error}")))?
@@ -234,7 +234,11 @@ impl Tasks {
 
     /// The variable by which a task's processes are known when their ancestry no longer tells.
     fn marker(&self, run: RunId) -> String {
-        format!("ALLOT_RUN={run}@{}", self.folder_id)
+        format!("ALLOT_RUN={}", self.name(run))
+    }
+
+    fn name(&self, run: RunId) -> String {
+        format!("{run}@{}", self.folder_id)
     }
 
     fn sweep_by(&mut self, at: Instant) {
