@@ -1,5 +1,29 @@
-//! allot's scheduling rules, as a pure state machine.
+//! allot's scheduling rules, as a pure state machine. [`Scheduler`] says how to drive it.
+//!
+//! | module | holds |
+//! | --- | --- |
+//! | `model` | inputs, events and reasons |
+//! | `state`, `index` | what is kept, and what finds things in it quickly |
+//! | `check` | each rule that can make a task wait, once |
+//! | `decide`, `preemption` | turn inputs into events |
+//! | `record` | applies events, the only way that recorded state changes |
+//! | `read` | answers questions, makes checkpoints and audits the books |
 
+mod check;
+mod decide;
+mod index;
 mod model;
+mod preemption;
+mod read;
+mod record;
+mod scheduler;
+mod state;
 
 pub use model::*;
+pub use preemption::{Borrower, Guarantee, QueueLoad, QueueShare, Remedy, Share, ideal_shares};
+pub use read::{Checkpoint, Reasons};
+pub use record::{Inconsistent, Replay};
+pub use scheduler::Scheduler;
+
+/// Seeded alike in every process, so that nothing depends on chance.
+type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

@@ -83,6 +83,8 @@ pub enum Malformed {
     GroupOrder,
     /// A task asks for nothing, so any number of them would start at once.
     EmptyRequest,
+    /// More than [`crate::MAX_AMOUNT`] of something.
+    HugeRequest,
 }
 
 /// Nodes and queues together name more than [`crate::DIMENSIONS`] resources.

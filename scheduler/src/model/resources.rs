@@ -76,6 +76,11 @@ impl Resources {
         *other + &self.less(other)
     }
 
+    /// For sums of what is asked, which nothing bounds.
+    pub fn saturating_add(&self, other: &Self) -> Self {
+        Self::from_fn(|at| (self[at] + other[at]).min(Self::UNLIMITED[at]))
+    }
+
     pub fn times(&self, count: u64) -> Self {
         Self::from_fn(|at| self[at].saturating_mul(count).min(Self::UNLIMITED[at]))
     }

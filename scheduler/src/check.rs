@@ -1,0 +1,254 @@
+//! Each rule that can make a ready task wait, written once. Placement asks whether a check passes,
+//! and the recorded events and `why` add the numbers to the same verdict.
+
+use crate::index::ShapeId;
+use crate::state::*;
+use crate::*;
+
+/// Which claims under a limit a task must leave room for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Standing {
+    /// All of them.
+    Ordinary,
+    /// It is within its capacity: all but yielding reservations.
+    Entitled,
+    /// It has this leaf's reservation: promises, and reservations that take precedence.
+    Holder(QueueId),
+    /// It ends before this leaf's reservation can be met: all but that one's resources.
+    Backfill(QueueId),
+    /// Room was promised to it: none.
+    Promised,
+}
+
+impl GateKey {
+    pub fn standing(&self) -> Standing {
+        self.holder.map_or(Standing::Ordinary, Standing::Holder)
+    }
+}
+
+impl Scheduler {
+    fn limit(&self, id: AccountId) -> &Limit {
+        self.accounts[id].limit.as_deref().expect("the account has a limit")
+    }
+
+    pub(crate) fn reservation(&self, leaf: QueueId) -> Option<&Reservation> {
+        self.queues[leaf].reservation.as_deref()
+    }
+
+    /// The part of `leaf`'s reservation that a task of this standing may disregard.
+    fn disregarded(&self, leaf: QueueId, standing: Standing) -> Option<Load> {
+        let other = self.reservation(leaf)?;
+        match standing {
+            Standing::Ordinary => None,
+            Standing::Entitled => other.yielding.then_some(other.need),
+            Standing::Holder(own) => {
+                (self.reservation(own)?.precedence() <= other.precedence()).then_some(other.need)
+            }
+            Standing::Backfill(filled) => {
+                (filled == leaf).then_some(Load { jobs: 0, ..other.need })
+            }
+            Standing::Promised => Some(other.need),
+        }
+    }
+
+    /// What a task of this standing may still take under the account's limit.
+    pub(crate) fn headroom(&self, id: AccountId, standing: Standing) -> Load {
+        let (account, limit) = (&self.accounts[id], self.limit(id));
+        let unused = limit.max.less(&account.used);
+        if standing == Standing::Promised {
+            return unused;
+        }
+        let mut claimed = account.claimed;
+        if standing != Standing::Ordinary {
+            for need in
+                limit.reservations.iter().filter_map(|&leaf| self.disregarded(leaf, standing))
+            {
+                claimed.subtract(&need);
+            }
+        }
+        unused.less(&claimed)
+    }
+
+    pub(crate) fn limit_verdict(
+        &self,
+        id: AccountId,
+        need: &Load,
+        standing: Standing,
+    ) -> Option<Code> {
+        if need.fits_in(&self.headroom(id, standing)) {
+            return None;
+        }
+        let unused = self.headroom(id, Standing::Promised);
+        Some(if need.jobs > unused.jobs {
+            Code::JobLimit
+        } else if need.resources.fits_in(&unused.resources) {
+            Code::Reserved
+        } else if self.accounts[id].level.user.is_some() {
+            Code::UserLimit
+        } else {
+            Code::QueueMax
+        })
+    }
+
+    pub(crate) fn passes_limits(&self, member: AccountId, need: &Load, standing: Standing) -> bool {
+        self.limited(member).all(|id| self.limit_verdict(id, need, standing).is_none())
+    }
+
+    /// Whether the task could pass this limit one day, and finds some of all it needs to hold now.
+    pub(crate) fn may_hold_under(&self, id: AccountId, need: &Load, standing: Standing) -> bool {
+        let headroom = self.headroom(id, standing);
+        need.fits_in(&self.limit(id).max)
+            && need.jobs <= headroom.jobs
+            && need.resources.present().all(|(resource, _)| headroom.resources[resource] > 0)
+    }
+
+    /// Whether one more such task leaves the leaf within its capacity, in all that the task asks for.
+    pub(crate) fn is_entitled(&self, leaf: QueueId, request: &Resources) -> bool {
+        let queue = &self.queues[leaf];
+        request.fits_in(&queue.capacity.less(&self.accounts[queue.account].committed()))
+    }
+
+    pub(crate) fn node_verdict(&mut self, shape: ShapeId) -> Option<Code> {
+        let Self { rooms, nodes, shapes, .. } = self;
+        if rooms.total.find(shape, nodes, shapes).is_none() {
+            Some(Code::TooLarge)
+        } else if rooms.open.find(shape, nodes, shapes).is_some() {
+            None
+        } else if rooms.held.find(shape, nodes, shapes).is_some() {
+            Some(Code::Reserved)
+        } else {
+            Some(Code::NoRoom)
+        }
+    }
+
+    /// The numbers behind a gate's verdict.
+    pub(crate) fn reason_at(&self, key: GateKey, verdict: Code) -> Option<Reason> {
+        match key.account {
+            Some(id) => {
+                self.limit_reason(id, &self.shapes.demands[key.shape], key.standing(), verdict)
+            }
+            None => self.node_reason(key.shape, verdict),
+        }
+    }
+
+    pub(crate) fn limit_reason(
+        &self,
+        id: AccountId,
+        demand: &Demand,
+        standing: Standing,
+        verdict: Code,
+    ) -> Option<Reason> {
+        let (account, limit) = (&self.accounts[id], self.limit(id));
+        let (level, running) = (account.level, account.used.jobs);
+        let short_of = |standing| {
+            let room = self.headroom(id, standing).resources;
+            shortfall(&demand.request, &room, &account.used.resources, &limit.max.resources)
+        };
+        match verdict {
+            Code::JobLimit => Some(Reason::JobLimit { level, running, limit: limit.max.jobs }),
+            Code::Reserved => {
+                let held = match short_of(standing) {
+                    Some(shortfall) => Held::Headroom { level, shortfall },
+                    None => Held::JobSlot { level, running, limit: limit.max.jobs },
+                };
+                Some(Reason::Reserved {
+                    job: self.jobs[self.claimant_under(id, standing)?].id,
+                    held,
+                })
+            }
+            _ => Some(Reason::Limit { level, shortfall: short_of(Standing::Promised)? }),
+        }
+    }
+
+    /// The first job whose claim under this limit a task of this standing must respect.
+    fn claimant_under(&self, id: AccountId, standing: Standing) -> Option<JobSlot> {
+        let respected = self
+            .limit(id)
+            .reservations
+            .iter()
+            .filter(|&&leaf| self.disregarded(leaf, standing).is_none());
+        let reserved = respected
+            .filter_map(|&leaf| self.reservation(leaf))
+            .min_by_key(|other| other.precedence());
+        reserved.map(|reservation| reservation.job).or_else(|| {
+            let mut promised = self
+                .promised_nodes
+                .iter()
+                .flat_map(|&node| &self.node(node).promises)
+                .map(|promise| promise.job);
+            promised.find(|&job| self.path(self.jobs[job].member).any(|above| above == id))
+        })
+    }
+
+    fn node_reason(&self, shape: ShapeId, verdict: Code) -> Option<Reason> {
+        let demand = &self.shapes.demands[shape];
+        let short_of = |id: NodeId, room: Resources| {
+            shortfall(&demand.request, &room, &self.node(id).used, &self.node(id).total)
+        };
+        match verdict {
+            Code::TooLarge => Some(self.too_large(demand)),
+            Code::Reserved => {
+                let node = self.rooms.held.witness(shape)?;
+                let held = Held::Room { node, shortfall: short_of(node, self.node(node).open)? };
+                Some(Reason::Reserved { job: self.jobs[self.holder_on(node)?].id, held })
+            }
+            _ => {
+                let closest = self
+                    .rooms
+                    .open
+                    .closest(demand, &self.nodes)
+                    .filter(|&id| self.node(id).suits(demand));
+                let node = closest.or(self.rooms.total.witness(shape))?;
+                Some(Reason::NoRoom { node, shortfall: short_of(node, self.node(node).unused())? })
+            }
+        }
+    }
+
+    /// The first job that room on this node is held for.
+    pub(crate) fn holder_on(&self, id: NodeId) -> Option<JobSlot> {
+        let node = self.node(id);
+        node.promises
+            .first()
+            .map(|promise| promise.job)
+            .or_else(|| Some(self.reservation(node.reserved_by?)?.job))
+    }
+
+    /// For a demand that suits no node.
+    pub(crate) fn too_large(&self, demand: &Demand) -> Reason {
+        let matching = || {
+            (0..self.nodes.len())
+                .map(NodeId::at)
+                .find(|&id| self.node(id).present && self.node(id).matches(demand))
+        };
+        let closest =
+            self.rooms.total.closest(demand, &self.nodes).or_else(matching).and_then(|node| {
+                let total = &self.node(node).total;
+                Some(Reason::TooLarge {
+                    node,
+                    shortfall: shortfall(&demand.request, total, &Resources::ZERO, total)?,
+                })
+            });
+        closest.unwrap_or_else(|| Reason::NoNode { selector: demand.selector.clone() })
+    }
+}
+
+fn shortfall(
+    request: &Resources,
+    room: &Resources,
+    used: &Resources,
+    limit: &Resources,
+) -> Option<Shortfall> {
+    let resource = request.scarcest_in(room)?;
+    Some(Shortfall {
+        resource,
+        asked: request[resource],
+        used: used[resource],
+        limit: limit[resource],
+    })
+}
+
+/// How much of `used` must go before `need` fits under `limit`, which `used` may already exceed.
+pub(crate) fn lack_of(need: &Resources, used: &Resources, limit: &Resources) -> Resources {
+    let over = (*need + used).less(limit);
+    Resources::from_fn(|at| if need[at] > 0 { over[at] } else { 0 })
+}

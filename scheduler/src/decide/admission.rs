@@ -1,0 +1,247 @@
+//! Accepts or refuses a submission.
+
+use super::mapping::Target;
+use crate::*;
+
+impl Scheduler {
+    /// Accepts a job, or records why not. Finished jobs have left the scheduler, so `succeeded` is
+    /// asked about those in `after`; it answers `None` for one that it does not know.
+    ///
+    /// A task that no node or limit has room for is accepted and waits, since a cluster may grow.
+    /// Where it cannot, call [`Self::vet`] first and [`Self::reject`] what that refuses.
+    pub fn submit(
+        &mut self,
+        now: Time,
+        submission: Submission,
+        succeeded: impl Fn(JobId) -> Option<bool>,
+    ) -> Result<JobId, Refusal> {
+        self.advance(now);
+        let admitted = self
+            .admit(&submission)
+            .and_then(|admitted| Ok((admitted, self.failed_dependency(&submission, succeeded)?)));
+        let ((target, groups), failed) =
+            admitted.inspect_err(|refusal| self.reject(now, &submission, refusal.clone()))?;
+        let queue = target.id.unwrap_or_else(|| {
+            self.emit(Event::QueueCreated { path: target.policy.path.clone() });
+            self.names.queue(&target.policy.path, true)
+        });
+        let Submission { name, who, priority, mut after, .. } = submission;
+        after.sort_unstable();
+        after.dedup();
+        let job = JobId(self.last_job + 1);
+        self.agenda.newcomers.push((self.events.len(), job));
+        let spec = Box::new(JobSpec { groups, queue, priority, name, user: who.user, after });
+        self.emit(Event::JobSubmitted { job, spec, waits: None });
+        if let Some(failed) = failed {
+            self.cancel_job(self.slots[&job], Cancellation::Dependency(failed));
+            self.finish_if_done(self.slots[&job]);
+        }
+        Ok(job)
+    }
+
+    pub fn reject(&mut self, now: Time, submission: &Submission, refusal: Refusal) {
+        self.advance(now);
+        let (name, user) = (submission.name.clone(), submission.who.user.clone());
+        self.emit(Event::JobRejected { name, user, refusal: Box::new(refusal) });
+    }
+
+    /// Refuses what [`Self::submit`] would, and also a job that could never run on the present
+    /// nodes under the present limits.
+    pub fn vet(&self, submission: &Submission) -> Result<(), Refusal> {
+        let (target, groups) = self.admit(submission)?;
+        for group in &groups {
+            let demand = Demand {
+                request: group.request,
+                opens_job: false,
+                selector: group.selector.clone(),
+            };
+            if self.rooms.total.search(&demand, &self.nodes, |_| true).is_none() {
+                return Err(match self.too_large(&demand) {
+                    Reason::TooLarge {
+                        shortfall: Shortfall { resource, asked, limit, .. },
+                        ..
+                    } => {
+                        Refusal::TooLarge { ceiling: Ceiling::LargestNode, resource, asked, limit }
+                    }
+                    _ => Refusal::NoNode { selector: demand.selector },
+                });
+            }
+            self.vet_limits(&target, &submission.who.user, &group.request)?;
+        }
+        Ok(())
+    }
+
+    fn vet_limits(&self, target: &Target, user: &str, request: &Resources) -> Result<(), Refusal> {
+        let (policy, path) = (&target.policy, || target.policy.path.clone());
+        if policy.max_running_jobs == Some(0) || policy.max_running_jobs_per_user == Some(0) {
+            return Err(Refusal::NoJobsAllowed { queue: path() });
+        }
+        let nearest = &self.queues[target.id.unwrap_or(target.parent)];
+        for account in self.path(nearest.account).map(|id| &self.accounts[id]) {
+            let Some(limit) = &account.limit else { continue };
+            let path = || Name::from(self.names().queue(account.level.queue));
+            within(request, &limit.max.resources, || Ceiling::QueueMax(path()))?;
+            if limit.max.jobs == 0 {
+                return Err(Refusal::NoJobsAllowed { queue: path() });
+            }
+        }
+        // A leaf that has yet to be made can have no more than its parent.
+        if let (None, Max::Percent(part)) = (target.id, &policy.max) {
+            within(request, &Resources::from_fn(|at| part.of(nearest.max[at])), || {
+                Ceiling::QueueMax(path())
+            })?;
+        }
+        if let (None, Max::Amounts(max)) = (target.id, &policy.max) {
+            within(request, &self.names().resolve(max, Resources::UNLIMITED), || {
+                Ceiling::QueueMax(path())
+            })?;
+        }
+        match self.user_cap(policy, &nearest.capacity, user) {
+            Some(cap) => within(request, &cap, || Ceiling::UserCap(path())),
+            None => Ok(()),
+        }
+    }
+
+    fn admit(
+        &self,
+        submission: &Submission,
+    ) -> Result<(Target, smallvec::SmallVec<[Group; 1]>), Refusal> {
+        well_formed(&submission.groups).map_err(Refusal::Malformed)?;
+        let target = self.target(submission)?;
+        let (who, queue) = (&submission.who, || target.policy.path.clone());
+        if !target.policy.admits(who) {
+            return Err(Refusal::NotAllowed {
+                queue: queue(),
+                user: who.user.clone(),
+                usable: self.usable(who),
+            });
+        }
+        if !self.is_open(&target) {
+            return Err(Refusal::Stopped { queue: queue() });
+        }
+        self.check_pending_limits(&target, &who.user)?;
+        let groups = submission
+            .groups
+            .iter()
+            .map(|group| self.resolve_group(group, &target.policy))
+            .collect::<Result<_, _>>()?;
+        Ok((target, groups))
+    }
+
+    fn check_pending_limits(&self, target: &Target, user: &Name) -> Result<(), Refusal> {
+        let check = |policy: &QueuePolicy,
+                     limit: Option<u32>,
+                     pending: u32,
+                     user: Option<&Name>| match limit {
+            Some(limit) if pending >= limit => Err(Refusal::TooManyPending {
+                queue: policy.path.clone(),
+                user: user.cloned(),
+                limit,
+            }),
+            _ => Ok(()),
+        };
+        if let limit @ Some(_) = target.policy.max_pending_jobs_per_user {
+            let member =
+                target.id.and_then(|id| self.queues[id].members.get(&self.names.find_user(user)?));
+            check(
+                &target.policy,
+                limit,
+                member.map_or(0, |&id| self.accounts[id].pending_jobs),
+                Some(user),
+            )?;
+        }
+        self.path(self.queues[target.id.unwrap_or(target.parent)].account).try_for_each(|id| {
+            let account = &self.accounts[id];
+            let policy = &self.queues[account.level.queue].policy;
+            check(policy, policy.max_pending_jobs, account.pending_jobs, None)
+        })
+    }
+
+    fn resolve_group(
+        &self,
+        group: &Group<Amounts>,
+        policy: &QueuePolicy,
+    ) -> Result<Group, Refusal> {
+        let names = self.names();
+        if let Some((name, _)) = group
+            .request
+            .iter()
+            .find(|(name, amount)| *amount > 0 && names.find_resource(name).is_none())
+        {
+            let known =
+                self.total.present().map(|(resource, _)| names.resource(resource).into()).collect();
+            return Err(Refusal::UnknownResource { name: name.clone(), known });
+        }
+        if group.request.iter().any(|(_, amount)| *amount > MAX_AMOUNT) {
+            return Err(Refusal::Malformed(Malformed::HugeRequest));
+        }
+        let request = names.resolve(&group.request, Resources::ZERO);
+        if request.is_zero() {
+            return Err(Refusal::Malformed(Malformed::EmptyRequest));
+        }
+        within(&request, &names.resolve(&policy.max_task, Resources::UNLIMITED), || {
+            Ceiling::MaxTask(policy.path.clone())
+        })?;
+        if let Some((asked, limit)) =
+            group.time_limit.zip(policy.max_time).filter(|(asked, limit)| asked > limit)
+        {
+            return Err(Refusal::TooLong { queue: policy.path.clone(), asked, limit });
+        }
+        Ok(Group {
+            request,
+            time_limit: group.time_limit.or(policy.max_time),
+            indexes: group.indexes.clone(),
+            kind: group.kind.clone(),
+            retries: group.retries,
+            after: group.after.clone(),
+            selector: group.selector.clone().filter(|labels| !labels.is_empty()),
+        })
+    }
+
+    fn failed_dependency(
+        &self,
+        submission: &Submission,
+        succeeded: impl Fn(JobId) -> Option<bool>,
+    ) -> Result<Option<JobId>, Refusal> {
+        let mut failed = None;
+        for &job in submission.after.iter().filter(|job| !self.slots.contains_key(job)) {
+            if !succeeded(job).ok_or(Refusal::UnknownJob { job })? {
+                failed.get_or_insert(job);
+            }
+        }
+        Ok(failed)
+    }
+}
+
+fn within(
+    request: &Resources,
+    bound: &Resources,
+    ceiling: impl FnOnce() -> Ceiling,
+) -> Result<(), Refusal> {
+    match request.scarcest_in(bound) {
+        Some(resource) => Err(Refusal::TooLarge {
+            ceiling: ceiling(),
+            resource,
+            asked: request[resource],
+            limit: bound[resource],
+        }),
+        None => Ok(()),
+    }
+}
+
+fn well_formed(groups: &[Group<Amounts>]) -> Result<(), Malformed> {
+    let follows_earlier = |(at, group): (usize, &Group<Amounts>)| {
+        group.after.iter().all(|&before| usize::from(before) < at)
+    };
+    if !(1..=MAX_GROUPS).contains(&groups.len()) {
+        Err(Malformed::Groups)
+    } else if !groups.iter().all(|group| group.indexes.is_valid()) {
+        Err(Malformed::Indexes)
+    } else if groups.iter().map(|group| group.indexes.count()).sum::<u64>() > MAX_TASKS {
+        Err(Malformed::Tasks)
+    } else if !groups.iter().enumerate().all(follows_earlier) {
+        Err(Malformed::GroupOrder)
+    } else {
+        Ok(())
+    }
+}

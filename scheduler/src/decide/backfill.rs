@@ -1,0 +1,140 @@
+//! Lets a task use reserved room if it will have ended before the reservation can be met.
+
+use super::place::Choice;
+use crate::check::{Standing, lack_of};
+use crate::index::Sight;
+use crate::state::*;
+use crate::*;
+
+impl Scheduler {
+    pub(crate) fn backfill_choice(&mut self) -> Option<Choice> {
+        if !self.policy.backfill.enabled || self.accounts[self.root()].sight.timed == 0 {
+            self.agenda.backfill_scopes.clear();
+            return None;
+        }
+        while let Some(&node) = self.agenda.backfill_nodes.last() {
+            if let Some(choice) = self.backfill_node(node) {
+                return Some(choice);
+            }
+            self.nodes[node.index()].awaits_backfill = false;
+            self.agenda.backfill_nodes.pop();
+        }
+        while let Some(&scope) = self.agenda.backfill_scopes.last() {
+            if let Some(choice) = self.backfill_scope(scope) {
+                return Some(choice);
+            }
+            self.agenda.backfill_scopes.pop();
+        }
+        None
+    }
+
+    fn backfill_node(&mut self, id: NodeId) -> Option<Choice> {
+        let outlook = self.outlook(self.node(id).reserved_by?)?;
+        self.nodes[id.index()].outlook = Some(outlook);
+        let wanted = Sight {
+            timed: self.shapes.mask_fitting(&self.node(id).unpromised()),
+            shortest: self.window(outlook),
+            ..Sight::NONE
+        };
+        self.first_backfill(self.root(), &wanted, |this, class| {
+            this.may_backfill(class, this.node(id)).then_some(id)
+        })
+    }
+
+    fn backfill_scope(&mut self, scope: Scope) -> Option<Choice> {
+        let wanted =
+            Sight { timed: self.rooms.held.mask(&self.nodes, &self.shapes), ..Sight::NONE };
+        self.rooms.held.catch_up(&self.nodes);
+        let anywhere = |this: &Self, class: ClassId| {
+            let demand = &this.shapes.demands[this.classes[class].key.shape];
+            this.rooms.held.search(demand, &this.nodes, |node| this.may_backfill(class, node))
+        };
+        match scope {
+            Scope::Queue(queue) => {
+                self.first_backfill(self.queues.get(queue)?.account, &wanted, anywhere)
+            }
+            Scope::Class(class) => {
+                let member = self
+                    .classes
+                    .get(class)
+                    .filter(|class| class.sight().offers(&wanted))?
+                    .key
+                    .member;
+                self.sort_members(self.accounts[member].level.queue);
+                Some(self.head_choice(class, anywhere(self, class)?, Via::Backfill))
+            }
+        }
+    }
+
+    fn first_backfill(
+        &mut self,
+        top: AccountId,
+        wanted: &Sight,
+        node_for: impl Fn(&Self, ClassId) -> Option<NodeId>,
+    ) -> Option<Choice> {
+        let mut ask = |this: &mut Self, leaf| {
+            this.first_class(leaf, wanted, &mut |this, class| node_for(this, class))
+        };
+        let (class, node) = self.first_leaf(top, wanted, &mut ask)?;
+        Some(self.head_choice(class, node, Via::Backfill))
+    }
+
+    pub(crate) fn may_backfill(&self, class: ClassId, node: &Node) -> bool {
+        let key = self.classes[class].key;
+        let demand = &self.shapes.demands[key.shape];
+        let (Some(leaf), Some(outlook), Some(limit)) =
+            (node.reserved_by, node.outlook, key.time_limit)
+        else {
+            return false;
+        };
+        limit <= self.window(outlook)
+            && demand.request.fits_in(&node.unpromised())
+            && node.matches(demand)
+            && self.passes_limits(key.member, &Load::of(demand), Standing::Backfill(leaf))
+    }
+
+    /// The longest time limit that may use the reserved room.
+    pub fn window(&self, outlook: Outlook) -> Millis {
+        match outlook {
+            Outlook::By(time) => time.saturating_sub(self.now),
+            Outlook::BlockedBy(_) => self.policy.backfill.blind_window,
+        }
+    }
+
+    /// When the tasks on its node will have left enough for the leaf's reservation, going by their
+    /// time limits. Headroom that tasks on other nodes must free is not waited for, which errs early.
+    pub(crate) fn outlook(&self, leaf: QueueId) -> Option<Outlook> {
+        let held = self.reservation(leaf)?;
+        let (node, need) = (self.node(held.node), &held.need.resources);
+        let limits = self.limited(self.jobs[held.job].member);
+        let mut lacks: smallvec::SmallVec<[_; 4]> = limits
+            .map(|id| (Some(id), need.less(&self.headroom(id, Standing::Holder(leaf)).resources)))
+            .collect();
+        lacks.push((None, lack_of(need, &(node.used + &node.promised), &node.total)));
+        let ends_by =
+            |resident: &Resident| if resident.stopping { self.now } else { resident.ends_by };
+        let mut residents: Vec<_> = node.residents.iter().map(|(_, resident)| resident).collect();
+        residents.sort_unstable_by_key(|resident| (ends_by(resident), resident.started));
+        let mut outlook = Outlook::By(self.now);
+        for resident in residents {
+            lacks.retain(|(_, lack)| !lack.is_zero());
+            if lacks.is_empty() {
+                break;
+            }
+            let job = &self.jobs[resident.job];
+            let freed = &job.group(resident.group).request;
+            for (account, lack) in &mut lacks {
+                if lack.overlaps(freed)
+                    && account.is_none_or(|id| self.path(job.member).any(|above| above == id))
+                {
+                    if ends_by(resident) == Time::MAX {
+                        return Some(Outlook::BlockedBy(job.id));
+                    }
+                    *lack = lack.less(freed);
+                    outlook = Outlook::By(ends_by(resident));
+                }
+            }
+        }
+        Some(outlook)
+    }
+}

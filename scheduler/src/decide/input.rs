@@ -1,0 +1,187 @@
+//! Every input but a submission.
+
+use crate::state::*;
+use crate::*;
+use std::sync::Arc;
+
+/// After the cluster has refused a task this often in a row, the task fails.
+const MAX_REFUSALS: u8 = 6;
+/// Doubles with each refusal.
+const FIRST_BACKOFF: Millis = 1_000;
+
+impl Scheduler {
+    /// Takes a whole new policy. A queue that it leaves out drains, and nothing that runs is ended.
+    pub fn configure(&mut self, now: Time, policy: Arc<Policy>) {
+        self.advance(now);
+        self.emit(Event::Configured(policy));
+        self.drop_hopeless_holds();
+    }
+
+    /// Adds or changes the nodes in `present`, and removes those named in `gone`. Tasks on a node
+    /// that has gone run until the cluster reports their end.
+    pub fn update_nodes(
+        &mut self,
+        now: Time,
+        present: Vec<NodeSpec>,
+        gone: &[Name],
+    ) -> Result<(), TooManyResources> {
+        self.check_nodes(&present)?;
+        self.advance(now);
+        let gone = gone.iter().filter_map(|name| self.names.find_node(name)).collect();
+        let names: Vec<_> = present.iter().map(|spec| spec.name.clone()).collect();
+        self.emit(Event::NodesChanged { present, gone });
+        for name in names {
+            let id = self.names.node(&name);
+            self.note_offer(id, Offer::Made);
+        }
+        self.drop_hopeless_holds();
+        Ok(())
+    }
+
+    /// Whether [`Self::update_nodes`] would take these.
+    pub fn check_nodes(&self, present: &[NodeSpec]) -> Result<(), TooManyResources> {
+        self.resource_names_with(present.iter().flat_map(|spec| &spec.resources)).map(drop)
+    }
+
+    fn drop_hopeless_holds(&mut self) {
+        for leaf in self.subtree(ROOT) {
+            let Some(held) = self.reservation(leaf) else { continue };
+            let class = self.classes[held.class].key;
+            let within = |id: AccountId| {
+                self.accounts[id].limit.as_ref().is_none_or(|limit| held.need.fits_in(&limit.max))
+            };
+            if !self.node(held.node).suits(&self.shapes.demands[class.shape])
+                || !self.path(class.member).all(within)
+            {
+                self.unreserve(leaf, Release::Hopeless);
+            }
+        }
+        self.break_hopeless_promises();
+    }
+
+    /// Returns whether the job is live.
+    pub fn cancel(&mut self, now: Time, job: JobId, by: &str) -> bool {
+        self.advance(now);
+        let Some(&slot) = self.slots.get(&job) else { return false };
+        self.cancel_job(slot, Cancellation::By(by.into()));
+        self.finish_if_done(slot);
+        true
+    }
+
+    pub(crate) fn cancel_job(&mut self, slot: JobSlot, cause: Cancellation) {
+        let job = &self.jobs[slot];
+        if job.is_cancelled() {
+            return;
+        }
+        let (id, owner, runs) = (job.id, job.owner(), job.runs());
+        self.emit(Event::JobCancelled { job: id, owner, cause });
+        for (task, _) in runs.into_iter().filter(|(_, run)| run.stop.is_none()) {
+            self.emit(Event::TaskStopping { task, owner, cause: StopCause::Cancelled });
+        }
+    }
+
+    /// Returns whether the job is live.
+    pub fn set_priority(&mut self, now: Time, job: JobId, to: i32, by: &str) -> bool {
+        self.advance(now);
+        let Some(live) = self.slots.get(&job).map(|&slot| &self.jobs[slot]) else { return false };
+        if live.spec.priority != to {
+            self.emit(Event::PriorityChanged {
+                job,
+                owner: live.owner(),
+                from: live.spec.priority,
+                to,
+                by: by.into(),
+            });
+        }
+        true
+    }
+
+    /// Returns whether that attempt was running; a repeated report changes nothing.
+    pub fn task_ended(&mut self, now: Time, task: TaskId, exit: Exit) -> bool {
+        self.advance(now);
+        let Some(&slot) = self.slots.get(&task.job) else { return false };
+        let job = &self.jobs[slot];
+        let Some(run) = job.run(task) else { return false };
+        let fate = match (run.stop, &exit) {
+            _ if job.is_cancelled() => Fate::Cancelled,
+            (Some(Stop::Cancelled), _) => Fate::Cancelled,
+            (Some(Stop::TimeLimit), _) => Fate::TimedOut,
+            (Some(Stop::Preempted), _) | (None, Exit::MachineDown) => Fate::Preempted,
+            (None, Exit::Code(0)) => Fate::Succeeded,
+            (None, Exit::Refused(_)) if run.tries.refusals < MAX_REFUSALS => {
+                Fate::Deferred { until: self.now + (FIRST_BACKOFF << run.tries.refusals) }
+            }
+            // A task whose status was lost may have succeeded, and must not run twice.
+            (None, Exit::StatusLost) => Fate::Failed,
+            (None, _) if run.tries.failures < job.group(task.group).retries => Fate::Retried,
+            (None, _) => Fate::Failed,
+        };
+        let (node, ran) = (run.node, self.now - run.started);
+        self.emit(Event::TaskEnded(TaskEnd { task, owner: job.owner(), node, exit, fate, ran }));
+        self.note_offer(node, Offer::Made);
+        self.finish_if_done(slot);
+        true
+    }
+
+    /// Also ends, however long the chain, the jobs that came after one that did not succeed.
+    pub(crate) fn finish_if_done(&mut self, first: JobSlot) {
+        let mut done: smallvec::SmallVec<[_; 4]> = smallvec::smallvec![first];
+        while let Some(slot) = done.pop() {
+            let job = &self.jobs[slot];
+            if !job.is_done() {
+                continue;
+            }
+            let status = self.status(job);
+            let (id, leaf) = (job.id, job.spec.queue);
+            let doomed = if status.state == JobState::Succeeded {
+                Vec::new()
+            } else {
+                job.dependents.clone()
+            };
+            self.emit(Event::JobFinished(Box::new(status)));
+            for dependent in doomed {
+                if let Some(&slot) =
+                    self.slots.get(&dependent).filter(|&&slot| !self.jobs[slot].is_cancelled())
+                {
+                    self.cancel_job(slot, Cancellation::Dependency(id));
+                    done.push(slot);
+                }
+            }
+            self.remove_if_drained(leaf);
+        }
+    }
+
+    fn remove_if_drained(&mut self, leaf: QueueId) {
+        let mut next = Some(leaf);
+        while let Some(id) = next {
+            let queue = &self.queues[id];
+            if queue.origin != Origin::Draining || self.accounts[queue.account].live_jobs() > 0 {
+                return;
+            }
+            next = queue.parent;
+            self.emit(Event::QueueRemoved { queue: id });
+        }
+    }
+
+    /// Does what has fallen due. Report the tasks that have ended first, so that one that ends just
+    /// at its time limit is not killed.
+    pub fn tick(&mut self, now: Time) {
+        self.advance(now);
+        // Applying each of these events takes its timer away.
+        while let Some(&(_, timer)) = self.timers.first().filter(|&&(at, _)| at <= self.now) {
+            self.emit(match timer {
+                Timer::TimeLimit(task) => {
+                    let job = &self.jobs[self.slots[&task.job]];
+                    let cause =
+                        StopCause::TimeLimit(job.group(task.group).time_limit.unwrap_or_default());
+                    Event::TaskStopping { task, owner: job.owner(), cause }
+                }
+                Timer::Backoff(job) => {
+                    Event::BackoffEnded { job, owner: self.jobs[self.slots[&job]].owner() }
+                }
+                Timer::Idle(queue) => Event::QueueRemoved { queue },
+            });
+        }
+        self.agenda.round |= self.round_due.take_if(|due| *due <= self.now).is_some();
+    }
+}

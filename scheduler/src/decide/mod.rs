@@ -1,0 +1,24 @@
+//! Turns inputs into events.
+
+mod admission;
+mod backfill;
+mod input;
+mod mapping;
+mod place;
+mod reserve;
+mod search;
+mod settle;
+mod tally;
+
+use crate::{Event, Scheduler};
+
+impl Scheduler {
+    /// Records a decision.
+    #[inline]
+    pub(crate) fn emit(&mut self, event: Event) {
+        self.tally(&event);
+        self.apply(&event).expect("a decision follows from the state that it was made on");
+        self.agenda.decided = true;
+        self.events.push((self.now, event));
+    }
+}

@@ -1,0 +1,215 @@
+//! Keeps small tasks from starving a large one.
+//!
+//! Room that nobody takes builds up by itself, so a reservation is made only at the moment when a
+//! later task would take what an earlier one needs. Like tasks therefore never reserve.
+
+use super::place::Choice;
+use crate::check::Standing;
+use crate::index::{Mask, Sight};
+use crate::state::*;
+use crate::*;
+
+/// Whether taking `taken` out of `room` leaves less of `need` there.
+fn harms(taken: &Resources, room: &Resources, need: &Resources) -> bool {
+    need.less(&room.less(taken)).overlaps(taken)
+}
+
+impl Scheduler {
+    /// Reserves for the first task that `rival` would overtake to its harm. Returns whether it did.
+    pub(crate) fn reserve_ahead_of(&mut self, rival: &Choice) -> bool {
+        if matches!(rival.via, Via::Backfill | Via::Preemption) {
+            return false;
+        }
+        let (member, node) = (self.classes[rival.class].key.member, self.node(rival.node));
+        let possible = self.rooms.total.mask(&self.nodes, &self.shapes);
+        let claimants = Sight { claimant: possible, ..Sight::NONE };
+        let own_node = rival.via == Via::Reservation
+            && node.reserved_by == Some(self.accounts[member].level.queue);
+        let found = if own_node {
+            // It has waited its turn, and yields only to a task within its capacity.
+            let mut ask = |this: &mut Self, leaf| this.reserver_in(leaf, &claimants, rival, None);
+            if node.yielding { self.first_leaf(self.root(), &claimants, &mut ask) } else { None }
+        } else if node.reserved_by.is_none() || self.limited(member).next().is_some() {
+            self.reserver_before(member, &Sight { reserver: possible, ..Sight::NONE }, rival)
+        } else if node.yielding {
+            self.reserver_before(member, &claimants, rival)
+        } else {
+            None
+        };
+        let Some(reserver) = found else { return false };
+        let job = &self.jobs[reserver.job];
+        let (id, owner, request) = (job.id, job.owner(), job.group(reserver.group).request);
+        let ahead_of = self.jobs[rival.job].id;
+        self.tally_skip(rival.class, Code::Reserved);
+        if let Some(leaf) = self.node(reserver.node).reserved_by {
+            self.unreserve(leaf, Release::GaveWay(id));
+        }
+        self.emit(Event::Reserved {
+            job: id,
+            group: reserver.group,
+            owner,
+            node: reserver.node,
+            request,
+            ahead_of,
+        });
+        true
+    }
+
+    /// Looks through all that is served before the rival, from the root down to its own leaf.
+    fn reserver_before(
+        &mut self,
+        member: AccountId,
+        wanted: &Sight,
+        rival: &Choice,
+    ) -> Option<Choice> {
+        let path: smallvec::SmallVec<[_; 8]> = self.path(member).skip(1).collect();
+        for pair in path.windows(2).rev() {
+            let before = self.accounts[pair[1]].line.position(self.accounts[pair[0]].listed?.key);
+            let found = self.first_child(pair[1], before, wanted, &mut |this, leaf| {
+                this.reserver_in(leaf, wanted, rival, None)
+            });
+            if found.is_some() {
+                return found;
+            }
+        }
+        let leaf = &self.accounts[path[0]];
+        let is_first =
+            leaf.line[0].id == member.0 && self.accounts[member].line[0].id == rival.class.0;
+        if is_first || leaf.has_reservation {
+            return None;
+        }
+        // The rival itself must be in sight, since it ends the walk.
+        let wanted = Sight { ready: wanted.any(), entitled: wanted.any(), ..*wanted };
+        self.reserver_in(leaf.level.queue, &wanted, rival, Some(rival.class))
+    }
+
+    /// The leaf's first task that could reserve, if the rival harms it and it has a node to hold.
+    fn reserver_in(
+        &mut self,
+        leaf: QueueId,
+        wanted: &Sight,
+        rival: &Choice,
+        until: Option<ClassId>,
+    ) -> Option<Choice> {
+        let only_entitled = wanted.claimant != 0;
+        let (class, standing) = self.first_class(leaf, wanted, &mut |this, class| {
+            let request = &this.shapes.demands[this.classes[class].key.shape].request;
+            let standing = if this.is_entitled(leaf, request) {
+                Standing::Entitled
+            } else {
+                Standing::Ordinary
+            };
+            let suitable = standing == Standing::Entitled || !only_entitled;
+            (Some(class) == until || suitable && this.could_reserve(class, standing))
+                .then_some(standing)
+        })?;
+        if Some(class) == until {
+            return None;
+        }
+        let node = self.site(class, standing, rival)?;
+        Some(self.head_choice(class, node, Via::Reservation))
+    }
+
+    fn could_reserve(&mut self, class: ClassId, standing: Standing) -> bool {
+        let Class { key, head: (rank, job), .. } = self.classes[class];
+        let need = Load::of(&self.shapes.demands[key.shape]);
+        self.rooms.total.find(key.shape, &self.nodes, &self.shapes).is_some()
+            && self.limited(key.member).all(|id| self.may_hold_under(id, &need, standing))
+            && (self.promised_nodes.is_empty()
+                || self.jobs[job].progress(rank.group()).promised.is_empty())
+    }
+
+    /// Where the class should reserve, if the rival harms it.
+    fn site(&mut self, class: ClassId, standing: Standing, rival: &Choice) -> Option<NodeId> {
+        let (waiter, taker) = (self.classes[class].key, self.classes[rival.class].key);
+        let demand = &self.shapes.demands[waiter.shape];
+        let (need, taken) = (Load::of(demand), Load::of(&self.shapes.demands[taker.shape]));
+        let available = |node: &Node| {
+            node.reserved_by.is_none() || node.yielding && standing == Standing::Entitled
+        };
+        let contested =
+            Some(rival.node).filter(|&id| available(self.node(id)) && self.node(id).suits(demand));
+        let on_node = contested.is_some_and(|id| {
+            harms(&taken.resources, &self.node(id).unpromised(), &need.resources)
+        });
+        let under_limit = |id: AccountId| {
+            let headroom = self.headroom(id, standing);
+            self.path(taker.member).any(|shared| shared == id)
+                && (harms(&taken.resources, &headroom.resources, &need.resources)
+                    || need.jobs + taken.jobs > headroom.jobs)
+        };
+        if !on_node && !self.limited(waiter.member).any(under_limit) {
+            return None;
+        }
+        self.rooms.open.catch_up(&self.nodes);
+        let unreserved = |node: &Node| node.reserved_by.is_none() && node.suits(demand);
+        let closest =
+            self.rooms.open.closest(demand, &self.nodes).filter(|&id| unreserved(self.node(id)));
+        let best = closest
+            .into_iter()
+            .chain(contested)
+            .max_by_key(|&id| need.resources.coverage_in(&self.node(id).unpromised()));
+        best.or_else(|| self.rooms.total.search(demand, &self.nodes, available))
+    }
+
+    pub(crate) fn unreserve(&mut self, leaf: QueueId, cause: Release) {
+        if let Some(held) = self.reservation(leaf) {
+            let job = &self.jobs[held.job];
+            self.emit(Event::Unreserved {
+                job: job.id,
+                owner: job.owner(),
+                node: held.node,
+                cause,
+            });
+        }
+    }
+
+    /// A reservation belongs to the first task in its queue, so a higher priority takes it over.
+    pub(crate) fn release_outranked(&mut self) {
+        let all = Sight { reserver: Mask::MAX, ..Sight::NONE };
+        while let Some(leaf) = self.agenda.reordered.pop() {
+            let Some(held) = self.queues.get(leaf).and_then(|queue| queue.reservation.as_deref())
+            else {
+                continue;
+            };
+            let (priority, member) =
+                (self.jobs[held.job].spec.priority, self.jobs[held.job].member);
+            let mut accept = |this: &mut Self, class| {
+                this.could_reserve(class, Standing::Holder(leaf)).then_some(())
+            };
+            // Its own claim may have put its user behind others, which must not shield it from that user.
+            let firsts = [
+                self.first_class(leaf, &all, &mut accept),
+                self.first_of_member(member, u128::MAX, &all, &mut accept),
+            ];
+            let mut jobs = firsts
+                .into_iter()
+                .flatten()
+                .map(|(class, ())| &self.jobs[self.classes[class].head.1]);
+            if let Some(higher) = jobs.find(|job| job.spec.priority > priority) {
+                self.unreserve(leaf, Release::Outranked(higher.id));
+            }
+        }
+    }
+
+    /// Records, once for each pair of jobs, the reservations that are giving way to this choice.
+    pub(crate) fn note_giving_way(&mut self, choice: &Choice) {
+        let key = self.classes[choice.class].key;
+        let (need, node) = (Load::of(&self.shapes.demands[key.shape]), self.node(choice.node));
+        let binding = self
+            .limited(key.member)
+            .filter(|&id| self.limit_verdict(id, &need, Standing::Ordinary).is_some());
+        let under_limits = binding
+            .filter_map(|id| self.accounts[id].limit.as_ref())
+            .flat_map(|limit| limit.reservations.iter().copied());
+        let on_node = node.reserved_by.filter(|_| !need.resources.fits_in(&node.open));
+        let to = self.jobs[choice.job].id;
+        for leaf in on_node.into_iter().chain(under_limits).collect::<Vec<_>>() {
+            let Some(held) = self.reservation(leaf).filter(|held| held.yielding) else { continue };
+            let job = &self.jobs[held.job];
+            if job.mishaps.as_ref().is_none_or(|mishaps| mishaps.gave_way_to != Some(to)) {
+                self.emit(Event::GaveWay { job: job.id, owner: job.owner(), to });
+            }
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Takes lent capacity back.
+
+mod guarantee;
+mod ideal;
+mod round;
+mod shares;
+mod victims;
+
+pub use guarantee::{Borrower, Guarantee, Remedy};
+pub use ideal::{QueueLoad, Share, ideal_shares};
+pub use shares::QueueShare;

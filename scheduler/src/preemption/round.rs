@@ -1,0 +1,198 @@
+use super::victims::{Plan, Pool, Waiter};
+use crate::check::lack_of;
+use crate::index::{Mask, Sight};
+use crate::state::*;
+use crate::*;
+
+/// How much one round may still take, where the settings slow preemption down.
+struct Pace {
+    left: Option<Resources>,
+    spent: bool,
+}
+
+impl Scheduler {
+    /// Serves the tasks that are within their leaf's capacity, the leaf furthest below it first.
+    pub(crate) fn preempt(&mut self) {
+        let knobs = &self.policy.preemption;
+        if !knobs.enabled || knobs.observe_only {
+            return;
+        }
+        self.break_hopeless_promises();
+        let short = |(id, queue): (QueueId, &Queue)| {
+            let account = &self.accounts[queue.account];
+            let usage = self.dominant(&account.committed(), &queue.capacity);
+            (queue.leaf
+                && !account.line.is_empty()
+                && self.shapes.mask_fitting(&self.unclaimed(id, true)) != 0)
+                .then_some((usage, id))
+        };
+        let mut leaves: Vec<_> = self.queues.iter().filter_map(short).collect();
+        let Some(mut pool) = (!leaves.is_empty()).then(|| Pool::new(self)).flatten() else {
+            return;
+        };
+        leaves.sort_unstable();
+        pool.targets = self.shares().into_iter().map(|share| (share.queue, share.target)).collect();
+        let knobs = &self.policy.preemption;
+        let slowed = knobs.max_per_round < Ppm::ONE || knobs.termination_factor < Ppm::ONE;
+        let left =
+            slowed.then(|| pool.targets.values().fold(Resources::ZERO, |sum, target| sum + target));
+        let mut pace = Pace { left, spent: false };
+        for (_, leaf) in leaves {
+            self.serve(leaf, &mut pool, &mut pace);
+        }
+    }
+
+    /// What is left of a leaf's capacity. Its reservation counts for what it holds, except to its own task.
+    pub(crate) fn unclaimed(&self, leaf: QueueId, holder: bool) -> Resources {
+        let queue = &self.queues[leaf];
+        let account = &self.accounts[queue.account];
+        let mut taken = account.staying() + &account.claimed.resources;
+        if let Some(held) = &queue.reservation {
+            taken -= &held.need.resources;
+            if !holder {
+                taken += &self.node(held.node).held();
+            }
+        }
+        queue.capacity.less(&taken)
+    }
+
+    fn serve(&mut self, leaf: QueueId, pool: &mut Pool, pace: &mut Pace) {
+        if let Some(held) = self.reservation(leaf).filter(|_| !pace.spent) {
+            self.serve_task(held.job, held.group, pool, pace);
+        }
+        // For each class, the first rank that may lack a promise; `None` once it cannot be helped.
+        let mut cursors: Map<ClassId, Option<Rank>> = Map::default();
+        while !pace.spent {
+            let within: Mask = self.shapes.mask_fitting(&self.unclaimed(leaf, false));
+            let mut unserved = |this: &mut Self, class: ClassId| {
+                let cursor = cursors.entry(class).or_insert(Some(Rank(0)));
+                let mut waiting = this.classes[class].waiting.range((*cursor)?..);
+                let found = waiting
+                    .find(|&(rank, &job)| this.jobs[job].progress(rank.group()).lacks_promise());
+                *cursor = found.map(|(&rank, _)| rank);
+                found.map(|(rank, &job)| (job, rank.group()))
+            };
+            let wanted = Sight { entitled: within, ..Sight::NONE };
+            let Some((class, (job, group))) = self.first_class(leaf, &wanted, &mut unserved) else {
+                return;
+            };
+            if !self.serve_task(job, group, pool, pace) {
+                cursors.insert(class, None);
+            }
+        }
+    }
+
+    /// The waiter that a ready group stands for, if its task leaves the leaf within its capacity.
+    pub(crate) fn waiter(&self, slot: JobSlot, group: u16) -> Option<Waiter> {
+        let job = &self.jobs[slot];
+        let (leaf, holder) = (job.spec.queue, self.holds_reservation(slot, group));
+        let shape = self.classes[job.progress(group).seat?.class].key.shape;
+        job.group(group).request.fits_in(&self.unclaimed(leaf, holder)).then_some(Waiter {
+            leaf,
+            member: job.member,
+            shape,
+            holder,
+        })
+    }
+
+    fn serve_task(&mut self, slot: JobSlot, group: u16, pool: &mut Pool, pace: &mut Pace) -> bool {
+        let Some(waiter) =
+            self.waiter(slot, group).filter(|_| self.jobs[slot].progress(group).lacks_promise())
+        else {
+            return false;
+        };
+        let Some(plan) = pool.plan(self, &waiter) else { return false };
+        if waiter.holder {
+            self.unreserve(waiter.leaf, Release::Reclaiming);
+        }
+        self.carry_out(&plan, slot, group);
+        pool.take(&plan, &self.jobs[slot].group(group).request);
+        if let Some(left) = &mut pace.left {
+            for (victim, resource) in &plan.victims {
+                *left = left.less(&victim.request);
+                pace.spent |= left[*resource] == 0;
+            }
+        }
+        true
+    }
+
+    fn carry_out(&mut self, plan: &Plan, slot: JobSlot, group: u16) {
+        let job = &self.jobs[slot];
+        let (id, owner, request) = (job.id, job.owner(), job.group(group).request);
+        self.emit(Event::Promised {
+            job: id,
+            group,
+            owner,
+            node: plan.node,
+            request,
+            victims: plan.victims.len() as u32,
+        });
+        for &(victim, resource) in &plan.victims {
+            let standing = |queue: QueueId| {
+                (
+                    self.accounts[self.queues[queue].account].staying()[resource],
+                    self.queues[queue].capacity[resource],
+                )
+            };
+            let ((victim_used, victim_capacity), (waiter_used, waiter_capacity)) =
+                (standing(victim.queue), standing(owner.queue));
+            let grace = self.policy.preemption.grace;
+            let reclaim = Reclaim {
+                for_job: id,
+                for_queue: owner.queue,
+                resource,
+                victim_used,
+                victim_capacity,
+                waiter_used,
+                waiter_capacity,
+                grace,
+            };
+            let job = &self.jobs[victim.job];
+            let attempt = job.running[&(victim.task.group, victim.task.index)].tries.attempts;
+            self.emit(Event::TaskStopping {
+                task: TaskId { attempt, ..victim.task },
+                owner: job.owner(),
+                cause: StopCause::Preempted(Box::new(reclaim)),
+            });
+        }
+    }
+
+    /// Lets go of promises that will not be met even when every stopping task has gone.
+    pub(crate) fn break_hopeless_promises(&mut self) {
+        for id in self.promised_nodes.clone() {
+            while let Some(promise) =
+                self.node(id).promises.iter().rfind(|promise| !self.will_be_met(id, promise))
+            {
+                let job = &self.jobs[promise.job];
+                self.emit(Event::PromiseBroken {
+                    job: job.id,
+                    group: promise.group,
+                    owner: job.owner(),
+                    node: id,
+                });
+            }
+        }
+    }
+
+    fn will_be_met(&self, id: NodeId, promise: &Promise) -> bool {
+        let (node, job, need) = (self.node(id), &self.jobs[promise.job], &promise.need.resources);
+        let Some(seat) = job.progress(promise.group).seat else { return false };
+        let under = |id: AccountId| {
+            let account = &self.accounts[id];
+            account.limit.as_ref().is_none_or(|limit| {
+                lack_of(need, &account.staying(), &limit.max.resources).is_zero()
+                    && (!seat.opens_job || account.used.jobs < limit.max.jobs)
+            })
+        };
+        let others = node.used.less(&node.leaving) + &node.promised.less(need);
+        node.matches(&self.shapes.demands[self.classes[seat.class].key.shape])
+            && lack_of(need, &others, &node.total).is_zero()
+            && self.path(job.member).all(under)
+    }
+}
+
+impl Progress {
+    fn lacks_promise(&self) -> bool {
+        self.counts.pending as usize > self.promised.len()
+    }
+}

@@ -1,0 +1,174 @@
+//! Checks the books and the indexes against each other by brute force.
+
+use crate::check::Standing;
+use crate::index::View;
+use crate::state::*;
+use crate::*;
+
+macro_rules! ensure {
+    ($holds:expr, $($fault:tt)+) => {
+        if !$holds {
+            return Err(format!($($fault)+));
+        }
+    };
+}
+
+impl Scheduler {
+    /// The first fault in the state, which must be at the end of an input. It looks at everything.
+    pub fn audit(&self) -> Result<(), String> {
+        self.audit_books()?;
+        self.audit_verdicts()?;
+        self.classes.iter().try_for_each(|(id, _)| self.audit_class(id))?;
+        self.audit_holds()?;
+        for (_, job) in self.jobs.iter() {
+            let waits = job.progress.iter().any(|progress| progress.counts.pending > 0);
+            let (charged, given) =
+                (job.meter.and_then(|meter| self.gates.code(meter)), self.reasons(job.id));
+            ensure!(!job.is_done(), "job {} is done but has not finished", job.id);
+            ensure!(
+                waits == charged.is_some(),
+                "job {} waits: {waits}, but is charged {charged:?}",
+                job.id
+            );
+            ensure!(
+                given.first().map(Reason::code) == charged,
+                "job {} is charged {charged:?} but told {given:?}",
+                job.id
+            );
+        }
+        Ok(())
+    }
+
+    fn audit_books(&self) -> Result<(), String> {
+        let mut accounts: Map<AccountId, (Load, Load, u64, u32)> = Map::default();
+        let mut nodes: Vec<_> = self.nodes.iter().map(|node| node.foreign).collect();
+        for (slot, job) in self.jobs.iter() {
+            let used = Load { resources: job.used(), jobs: job.started.is_some().into() };
+            let mut claimed = self
+                .reservation(job.spec.queue)
+                .filter(|held| held.job == slot)
+                .map(|held| held.need)
+                .unwrap_or_default();
+            let promises = self.promised_nodes.iter().flat_map(|&node| &self.node(node).promises);
+            promises
+                .filter(|promise| promise.job == slot)
+                .for_each(|promise| claimed.add(&promise.need));
+            for id in self.path(job.member) {
+                let sums = accounts.entry(id).or_default();
+                sums.0.add(&used);
+                sums.1.add(&claimed);
+                sums.2 += job.running.len() as u64;
+                sums.3 += u32::from(job.started.is_none());
+            }
+            job.running.iter().for_each(|(&(group, _), run)| {
+                nodes[run.node.index()] += &job.group(group).request
+            });
+            for (group, progress) in job.groups().zip(&job.progress) {
+                let TaskCounts { pending, running, succeeded, failed, killed, .. } =
+                    progress.counts;
+                let counted = u64::from(pending + running + succeeded + failed + killed);
+                ensure!(
+                    counted == job.group(group).indexes.count(),
+                    "job {} has lost or gained tasks",
+                    job.id
+                );
+                ensure!(
+                    progress.seat.is_some() == job.is_ready(group),
+                    "job {} is not where it should wait",
+                    job.id
+                );
+            }
+        }
+        for (id, account) in self.accounts.iter() {
+            let kept = (account.used, account.claimed, account.running_tasks, account.pending_jobs);
+            ensure!(
+                kept == accounts.get(&id).copied().unwrap_or_default(),
+                "the books of {:?} do not add up",
+                account.level
+            );
+            ensure!(
+                account.line.is_sorted_by_key(|entry| entry.key),
+                "the line of {:?} is out of order",
+                account.level
+            );
+        }
+        ensure!(
+            self.nodes.iter().map(|node| node.used).eq(nodes),
+            "the books of the nodes do not add up"
+        );
+        Ok(())
+    }
+
+    fn fits_somewhere(&self, demand: &Demand, view: View) -> bool {
+        self.nodes.iter().any(|node| demand.request.fits_in(&view.of(node)) && node.matches(demand))
+    }
+
+    fn audit_verdicts(&self) -> Result<(), String> {
+        for (_, gate) in self.gates.all.iter() {
+            let demand = &self.shapes.demands[gate.key.shape];
+            let actual = match gate.key.account {
+                Some(id) => self.limit_verdict(id, &Load::of(demand), gate.key.standing()),
+                None if !self.fits_somewhere(demand, View::Total) => Some(Code::TooLarge),
+                None if self.fits_somewhere(demand, View::Open) => None,
+                None if self.fits_somewhere(demand, View::Held) => Some(Code::Reserved),
+                None => Some(Code::NoRoom),
+            };
+            ensure!(
+                gate.verdict == actual,
+                "{:?} is recorded as {:?} but is {actual:?}",
+                self.check_of(gate.key),
+                gate.verdict
+            );
+        }
+        Ok(())
+    }
+
+    fn audit_class(&self, id: ClassId) -> Result<(), String> {
+        let class = &self.classes[id];
+        let (demand, member, job) =
+            (&self.shapes.demands[class.key.shape], class.key.member, self.jobs[class.head.1].id);
+        let passes = |standing| self.passes_limits(member, &Load::of(demand), standing);
+        let open = self.fits_somewhere(demand, View::Open);
+        ensure!(!(open && passes(Standing::Ordinary)), "job {job} fits but waits");
+        let entitled = self.is_entitled(self.accounts[member].level.queue, &demand.request)
+            && passes(Standing::Entitled);
+        ensure!(
+            !(entitled && (open || self.fits_somewhere(demand, View::Yielded))),
+            "no reservation gave way to job {job}"
+        );
+        let backfills = self.policy.backfill.enabled
+            && self.nodes.iter().any(|node| self.may_backfill(id, node));
+        ensure!(!backfills, "job {job} could backfill but waits");
+        Ok(())
+    }
+
+    fn audit_holds(&self) -> Result<(), String> {
+        for (leaf, held) in
+            self.queues.iter().filter_map(|(leaf, queue)| Some((leaf, queue.reservation.as_ref()?)))
+        {
+            let (node, job) = (self.node(held.node), &self.jobs[held.job]);
+            let demand = &self.shapes.demands[self.classes[held.class].key.shape];
+            ensure!(
+                node.reserved_by == Some(leaf) && node.suits(demand),
+                "job {} reserves the wrong node",
+                job.id
+            );
+            let limits = self
+                .limited(job.member)
+                .map(|id| self.headroom(id, Standing::Holder(leaf)).resources);
+            ensure!(
+                node.hold == limits.fold(demand.request, |hold, room| hold.min(&room)),
+                "job {} holds the wrong amount",
+                job.id
+            );
+            let has_room = demand.request.fits_in(&node.unpromised())
+                || self.fits_somewhere(demand, View::Open);
+            ensure!(
+                !(has_room && self.passes_limits(job.member, &held.need, Standing::Holder(leaf))),
+                "the reservation of job {} is met",
+                job.id
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+use crate::state::*;
+use crate::*;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The recorded state and nothing derived from it, in one order. So two schedulers have the same
+/// state exactly when their checkpoints are equal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    now: Time,
+    last_job: u64,
+    names: Names,
+    leaves: Vec<bool>,
+    policy: Arc<Policy>,
+    /// Those that are draining or were made on demand, parents first.
+    unconfigured: Vec<(Arc<QueuePolicy>, Origin)>,
+    nodes: Vec<StoredNode>,
+    jobs: Vec<StoredJob>,
+    /// Oldest first.
+    reservations: Vec<(JobId, u16, NodeId)>,
+    verdicts: Vec<(Check, Code)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct StoredNode {
+    present: bool,
+    total: Resources,
+    foreign: Resources,
+    labels: Labels,
+    promises: Vec<(JobId, u16, Load)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct StoredJob {
+    status: JobStatus,
+    /// For each group, how many tasks have begun and which are queued again.
+    groups: SmallVec<[(u32, BTreeMap<u32, Tries>); 1]>,
+    runs: Vec<(TaskId, Run)>,
+    backoff: Option<Box<Backoff>>,
+}
+
+impl Scheduler {
+    pub fn checkpoint(&self) -> Checkpoint {
+        let queues = self.subtree(ROOT).into_iter().map(|id| &self.queues[id]);
+        let mut reservations: Vec<_> =
+            queues.clone().filter_map(|queue| queue.reservation.as_deref()).collect();
+        reservations.sort_unstable_by_key(|held| held.serial);
+        let mut verdicts = self.verdicts();
+        verdicts.sort_by_cached_key(|(Check { level, demand, holder }, _)| {
+            let request: Vec<_> = Resource::all().map(|at| demand.request[at]).collect();
+            (*level, *holder, request, demand.opens_job, demand.selector.clone())
+        });
+        let node = |node: &Node| StoredNode {
+            present: node.present,
+            total: node.total,
+            foreign: node.foreign,
+            labels: node.labels.clone(),
+            promises: node
+                .promises
+                .iter()
+                .map(|promise| (self.jobs[promise.job].id, promise.group, promise.need))
+                .collect(),
+        };
+        let job = |job: &Job| StoredJob {
+            status: self.status(job),
+            groups: job
+                .progress
+                .iter()
+                .map(|progress| (progress.begun, progress.requeued.clone()))
+                .collect(),
+            runs: job
+                .runs()
+                .into_iter()
+                .map(|(task, run)| (task, Run { place: 0, ..run }))
+                .collect(),
+            backoff: job.backoff.clone(),
+        };
+        Checkpoint {
+            now: self.now,
+            last_job: self.last_job,
+            names: self.names().clone(),
+            leaves: self.names.leaves(),
+            policy: self.policy.clone(),
+            unconfigured: queues
+                .filter(|queue| queue.origin != Origin::Configured)
+                .map(|queue| (queue.policy.clone(), queue.origin))
+                .collect(),
+            nodes: self.nodes.iter().map(node).collect(),
+            jobs: self.job_ids().iter().map(|id| job(&self.jobs[self.slots[id]])).collect(),
+            reservations: reservations
+                .iter()
+                .map(|held| (self.jobs[held.job].id, held.group, held.node))
+                .collect(),
+            verdicts,
+        }
+    }
+
+    fn restore_job(&mut self, stored: StoredJob) -> Option<()> {
+        let JobStatus { id, spec, counts, submitted, started, waited, mishaps, .. } = stored.status;
+        let slot = self.add_job(id, spec, counts.into_iter(), started)?;
+        let job = &mut self.jobs[slot];
+        (job.submitted, job.waits, job.mishaps) = (submitted, Clock::showing(waited), mishaps);
+        for (progress, (begun, requeued)) in job.progress.iter_mut().zip(stored.groups) {
+            (progress.begun, progress.requeued) = (begun, requeued);
+        }
+        for (task, run) in stored.runs {
+            self.nodes
+                .get(run.node.index())
+                .and(self.jobs[slot].progress.get(usize::from(task.group)))?;
+            self.add_run(slot, task.group, task.index, Run { stop: None, ..run });
+            if let Some(stop) = run.stop {
+                self.mark_stopping(slot, task, stop)?;
+            }
+        }
+        self.set_backoff(slot, stored.backoff.map(|backoff| *backoff));
+        Some(())
+    }
+}
+
+impl Checkpoint {
+    pub(crate) fn restore(self) -> Option<Scheduler> {
+        let mut scheduler = Scheduler::without_queues(self.names, &self.leaves);
+        (scheduler.now, scheduler.last_job) = (self.now, self.last_job);
+        for (at, node) in self.nodes.iter().enumerate() {
+            scheduler.nodes.push(Node { labels: node.labels.clone(), ..Node::default() });
+            scheduler.resize_node(NodeId::at(at), node.present, node.total, node.foreign);
+        }
+        scheduler.sum_nodes();
+        scheduler.apply_policy(self.policy);
+        for (policy, origin) in self.unconfigured {
+            let id = scheduler.names.queue(&policy.path, policy.leaf);
+            scheduler.add_queue(id, policy, origin);
+        }
+        scheduler.share_out();
+        self.jobs.into_iter().try_for_each(|job| scheduler.restore_job(job))?;
+        for (job, group, node) in self.reservations {
+            scheduler.apply_reserve(*scheduler.slots.get(&job)?, group, node)?;
+        }
+        for (at, node) in self.nodes.into_iter().enumerate() {
+            for (job, group, need) in node.promises {
+                scheduler.add_promise(
+                    NodeId::at(at),
+                    Promise { job: *scheduler.slots.get(&job)?, group, need },
+                )?;
+            }
+        }
+        scheduler.restore_verdicts(&self.verdicts);
+        Some(scheduler)
+    }
+}

@@ -1,0 +1,110 @@
+use crate::state::*;
+use crate::*;
+
+/// Every reason that binds, the one that is charged the time first.
+pub type Reasons = smallvec::SmallVec<[Reason; 2]>;
+
+impl Scheduler {
+    /// Empty where no task of the job waits.
+    pub fn reasons(&self, job: JobId) -> Reasons {
+        let Some(job) = self.slots.get(&job).map(|&slot| &self.jobs[slot]) else {
+            return Reasons::new();
+        };
+        match job.meter {
+            Some(Meter::Gate(gate)) => self.reasons_behind(gate),
+            Some(Meter::Fixed(_)) => self.own_reason(job).into_iter().collect(),
+            None => Reasons::new(),
+        }
+    }
+
+    /// The numbers come from the state as it is now, and the verdicts are the recorded ones.
+    fn reasons_behind(&self, first: GateId) -> Reasons {
+        let mut reasons = Reasons::new();
+        for gate in self.gates.chain(first) {
+            reasons.extend(gate.verdict.and_then(|verdict| self.reason_at(gate.key, verdict)));
+            // One level may be short of both jobs and resources.
+            if let (Some(Code::JobLimit), Some(id)) = (gate.verdict, gate.key.account) {
+                let (demand, standing) =
+                    (&self.shapes.demands[gate.key.shape], gate.key.standing());
+                let verdict =
+                    self.limit_verdict(id, &Load { resources: demand.request, jobs: 0 }, standing);
+                reasons.extend(
+                    verdict.and_then(|verdict| self.limit_reason(id, demand, standing, verdict)),
+                );
+            }
+        }
+        reasons.sort_by_key(Reason::code);
+        reasons
+    }
+
+    fn own_reason(&self, job: &Job) -> Option<Reason> {
+        if let Some(node) =
+            job.progress.iter().filter_map(|progress| progress.promised.iter().min()).next()
+        {
+            let tasks = job.progress.iter().map(|progress| progress.promised.len() as u32).sum();
+            return Some(Reason::Reclaiming { node: *node, tasks });
+        }
+        if let Some(Backoff { until, message }) = job.backoff.as_deref() {
+            return Some(Reason::Backoff { until: *until, message: message.clone() });
+        }
+        if job.unmet > 0 {
+            return Some(Reason::AfterJobs {
+                jobs: job
+                    .spec
+                    .after
+                    .iter()
+                    .copied()
+                    .filter(|job| self.slots.contains_key(job))
+                    .collect(),
+            });
+        }
+        let before = job
+            .groups()
+            .filter(|&group| job.progress(group).counts.pending > 0)
+            .find_map(|group| job.unfinished_before(group))?;
+        Some(Reason::AfterGroup {
+            kind: job.group(before).kind.clone(),
+            unfinished: job.progress(before).counts.unfinished(),
+        })
+    }
+
+    /// The reservation that the job holds.
+    pub fn reservation_of(&self, job: JobId) -> Option<ReservationStatus> {
+        let slot = *self.slots.get(&job)?;
+        let leaf = self.jobs[slot].spec.queue;
+        let held = self.reservation(leaf).filter(|held| held.job == slot)?;
+        Some(ReservationStatus {
+            node: held.node,
+            request: held.need.resources,
+            held: self.node(held.node).held(),
+            yielding: held.yielding,
+            outlook: self.outlook(leaf)?,
+        })
+    }
+
+    /// The jobs that hold most of what a reason says is short, with how much, at most `count` of them.
+    pub fn holders(&self, reason: &Reason, count: usize) -> Vec<(JobId, u64)> {
+        let (node, level, resource) = match *reason {
+            Reason::NoRoom { node, shortfall } => (Some(node), None, shortfall.resource),
+            Reason::Limit { level, shortfall } => (None, Some(level), shortfall.resource),
+            _ => return Vec::new(),
+        };
+        let below = |job: &Job| {
+            level.is_none_or(|level| {
+                self.path(job.member).any(|id| self.accounts[id].level == level)
+            })
+        };
+        let nodes = node.map_or(&self.nodes[..], |node| std::slice::from_ref(self.node(node)));
+        let mut held: Map<JobId, u64> = Map::default();
+        for (_, resident) in nodes.iter().flat_map(|node| &node.residents) {
+            let job = &self.jobs[resident.job];
+            if below(job) {
+                *held.entry(job.id).or_default() += job.group(resident.group).request[resource];
+            }
+        }
+        let mut held: Vec<_> = held.into_iter().filter(|&(_, amount)| amount > 0).collect();
+        held.sort_unstable_by_key(|&(job, amount)| (std::cmp::Reverse(amount), job));
+        held.truncate(count);
+        held
+    }
+}

@@ -1,0 +1,138 @@
+use crate::state::*;
+use crate::*;
+
+impl Scheduler {
+    /// `None` for a job that has finished, whose last status was its [`Event::JobFinished`].
+    pub fn job(&self, id: JobId) -> Option<JobStatus> {
+        self.slots.get(&id).map(|&slot| self.status(&self.jobs[slot]))
+    }
+
+    pub fn spec(&self, id: JobId) -> Option<&JobSpec> {
+        self.slots.get(&id).map(|&slot| &self.jobs[slot].spec)
+    }
+
+    /// The live jobs, in order.
+    pub fn job_ids(&self) -> Vec<JobId> {
+        let mut ids: Vec<_> = self.slots.keys().copied().collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    pub fn running_tasks(&self, id: JobId) -> Vec<RunningTask> {
+        let runs = self.slots.get(&id).map(|&slot| self.jobs[slot].runs()).unwrap_or_default();
+        let describe = |(task, run): (TaskId, Run)| RunningTask {
+            task,
+            node: run.node,
+            started: run.started,
+            stopping: run.stop.is_some(),
+        };
+        runs.into_iter().map(describe).collect()
+    }
+
+    pub(crate) fn status(&self, job: &Job) -> JobStatus {
+        let counts: smallvec::SmallVec<_> =
+            job.progress.iter().map(|progress| progress.counts).collect();
+        let all = TaskCounts::sum(&counts);
+        let state = match all {
+            TaskCounts { running: 1.., .. } => JobState::Running,
+            TaskCounts { pending: 1.., .. } => JobState::Pending,
+            _ if job.is_cancelled() => JobState::Killed,
+            TaskCounts { failed: 1.., .. } => JobState::Failed,
+            TaskCounts { killed: 1.., .. } => JobState::Killed,
+            _ => JobState::Succeeded,
+        };
+        JobStatus {
+            id: job.id,
+            spec: job.spec.clone(),
+            state,
+            counts,
+            submitted: job.submitted,
+            started: job.started,
+            finished: (all.unfinished() == 0).then_some(self.now),
+            waited: self.waited(job),
+            mishaps: job.mishaps.clone(),
+        }
+    }
+
+    /// Every queue, each after its parent.
+    pub fn queues(&self) -> Vec<QueueStatus> {
+        let mut all: Vec<QueueStatus> = Vec::new();
+        let mut positions: Map<QueueId, usize> = Map::default();
+        for id in self.subtree(ROOT) {
+            let queue = &self.queues[id];
+            let account = &self.accounts[queue.account];
+            let above = queue
+                .parent
+                .map_or(Resources::UNLIMITED, |parent| all[positions[&parent]].headroom);
+            let mut users: Vec<_> = queue
+                .members
+                .iter()
+                .map(|(&user, &member)| (user, self.usage(&self.accounts[member])))
+                .collect();
+            users.sort_unstable_by_key(|&(user, _)| self.names().user(user));
+            let mut usage = self.usage(account);
+            users.iter().for_each(|(_, part)| add_pending(&mut usage, part));
+            let state = match queue.origin {
+                Origin::Draining => QueueState::Draining,
+                _ if queue.policy.stopped => QueueState::Stopped,
+                _ => QueueState::Open,
+            };
+            let headroom = queue.max.less(&account.committed()).min(&above);
+            positions.insert(id, all.len());
+            all.push(QueueStatus {
+                id,
+                parent: queue.parent,
+                leaf: queue.leaf,
+                state,
+                capacity: queue.capacity,
+                max: queue.max,
+                headroom,
+                usage,
+                users,
+            });
+        }
+        for at in (0..all.len()).rev() {
+            if let Some(parent) = all[at].parent {
+                let part = all[at].usage.clone();
+                add_pending(&mut all[positions[&parent]].usage, &part);
+            }
+        }
+        all
+    }
+
+    fn usage(&self, account: &Account) -> Usage {
+        Usage {
+            used: account.used.resources,
+            reserved: account.claimed.resources,
+            pending: if account.level.user.is_some() {
+                self.ready_demand(account)
+            } else {
+                Resources::ZERO
+            },
+            running_tasks: account.running_tasks,
+            pending_tasks: account.pending_tasks,
+            running_jobs: account.used.jobs,
+            pending_jobs: account.pending_jobs,
+        }
+    }
+
+    pub fn nodes(&self) -> Vec<NodeStatus> {
+        let describe = |(at, node): (usize, &Node)| NodeStatus {
+            id: NodeId::at(at),
+            total: node.total,
+            used: node.used.less(&node.foreign),
+            foreign: node.foreign,
+            labels: node.labels.clone(),
+            running_tasks: node.residents.len(),
+            held: self
+                .holder_on(NodeId::at(at))
+                .map(|job| (self.jobs[job].id, node.unused().less(&node.open))),
+        };
+        self.nodes.iter().enumerate().filter(|(_, node)| node.present).map(describe).collect()
+    }
+}
+
+fn add_pending(sum: &mut Usage, part: &Usage) {
+    sum.pending = sum.pending.saturating_add(&part.pending);
+    sum.pending_tasks += part.pending_tasks;
+}

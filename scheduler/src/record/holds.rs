@@ -1,0 +1,146 @@
+//! The books of reservations and promises.
+
+use crate::check::Standing;
+use crate::state::*;
+use crate::*;
+
+impl Scheduler {
+    /// Changes a member's account and every one above it.
+    #[inline]
+    pub(crate) fn book(&mut self, member: AccountId, change: impl Fn(&mut Account)) {
+        let mut next = Some(member);
+        while let Some(id) = next {
+            let account = &mut self.accounts[id];
+            change(account);
+            next = account.parent;
+        }
+    }
+
+    pub(crate) fn holds_reservation(&self, slot: JobSlot, group: u16) -> bool {
+        self.reservation(self.jobs[slot].spec.queue)
+            .is_some_and(|held| (held.job, held.group) == (slot, group))
+    }
+
+    pub(crate) fn apply_reserve(&mut self, slot: JobSlot, group: u16, node: NodeId) -> Option<()> {
+        let job = &self.jobs[slot];
+        let (leaf, member, class) =
+            (job.spec.queue, job.member, job.progress.get(usize::from(group))?.seat?.class);
+        if self.reservation(leaf).is_some() || self.nodes.get(node.index())?.reserved_by.is_some() {
+            return None;
+        }
+        let shape = self.classes[class].key.shape;
+        let need = Load::of(&self.shapes.demands[shape]);
+        let gate = self.acquire_gate(Some(member), shape, Some(leaf));
+        self.reservations_made += 1;
+        let serial = self.reservations_made;
+        let queue = &mut self.queues[leaf];
+        queue.reservation = Some(Box::new(Reservation {
+            job: slot,
+            group,
+            class,
+            node,
+            need,
+            yielding: false,
+            serial,
+            gate,
+        }));
+        self.accounts[queue.account].has_reservation = true;
+        self.book(member, |account| {
+            account.claimed.add(&need);
+            account.limit.iter_mut().for_each(|limit| limit.reservations.push(leaf));
+        });
+        self.change_node(node, |node| node.reserved_by = Some(leaf));
+        self.sync_job(slot);
+        Some(())
+    }
+
+    pub(crate) fn apply_unreserve(&mut self, slot: JobSlot, cause: Release) {
+        if let Release::GaveWay(to) = cause {
+            self.jobs[slot].mishaps_mut().gave_way_to = Some(to);
+        }
+        self.drop_reservation(self.jobs[slot].spec.queue);
+        self.sync_job(slot);
+    }
+
+    /// Its job must be synced afterwards.
+    pub(crate) fn drop_reservation(&mut self, leaf: QueueId) {
+        let queue = &mut self.queues[leaf];
+        let Some(reservation) = queue.reservation.take() else { return };
+        self.accounts[queue.account].has_reservation = false;
+        self.yielding_reservations -= u32::from(reservation.yielding);
+        self.book(self.jobs[reservation.job].member, |account| {
+            account.claimed.subtract(&reservation.need);
+            account
+                .limit
+                .iter_mut()
+                .for_each(|limit| limit.reservations.retain(|&other| other != leaf));
+        });
+        self.change_node(reservation.node, |node| {
+            (node.reserved_by, node.yielding, node.hold, node.outlook) =
+                (None, false, Resources::ZERO, None);
+        });
+        self.release_gate(reservation.gate);
+    }
+
+    /// Works out again whether it yields, and how much its limits let it hold.
+    pub(crate) fn refresh_reservation(&mut self, leaf: QueueId) {
+        let queue = &mut self.queues[leaf];
+        let Some(reservation) = &mut queue.reservation else { return };
+        let (need, id, job) = (reservation.need.resources, reservation.node, reservation.job);
+        let yielding =
+            self.accounts[queue.account].committed().less(&queue.capacity).overlaps(&need);
+        self.yielding_reservations =
+            self.yielding_reservations + u32::from(yielding) - u32::from(reservation.yielding);
+        reservation.yielding = yielding;
+        let limits = self.limited(self.jobs[job].member);
+        let hold = limits
+            .fold(need, |hold, id| hold.min(&self.headroom(id, Standing::Holder(leaf)).resources));
+        if (hold, yielding) != (self.node(id).hold, self.node(id).yielding) {
+            self.change_node(id, |node| (node.hold, node.yielding) = (hold, yielding));
+        } else if self.queues[leaf].counts_jobs {
+            note(&mut self.agenda.ripe, id);
+        }
+    }
+
+    pub(crate) fn apply_promise(&mut self, slot: JobSlot, group: u16, node: NodeId) -> Option<()> {
+        let job = &self.jobs[slot];
+        let seat = job.progress.get(usize::from(group))?.seat?;
+        let first = job.progress.iter().all(|progress| progress.promised.is_empty());
+        let need =
+            Load { resources: job.group(group).request, jobs: (seat.opens_job && first).into() };
+        self.add_promise(node, Promise { job: slot, group, need })
+    }
+
+    pub(crate) fn add_promise(&mut self, node: NodeId, promise: Promise) -> Option<()> {
+        self.nodes.get(node.index())?;
+        let (slot, need) = (promise.job, promise.need);
+        self.jobs[slot].progress.get_mut(usize::from(promise.group))?.promised.push(node);
+        self.book(self.jobs[slot].member, |account| account.claimed.add(&need));
+        self.promised_nodes.insert(node);
+        self.change_node(node, |node| {
+            node.promised += &need.resources;
+            node.promises.push(promise);
+        });
+        self.sync_job(slot);
+        Some(())
+    }
+
+    /// Its job must be synced afterwards.
+    pub(crate) fn drop_promise(&mut self, slot: JobSlot, group: u16, node: NodeId) -> Option<()> {
+        let promises = &self.nodes.get(node.index())?.promises;
+        let at =
+            promises.iter().position(|promise| (promise.job, promise.group) == (slot, group))?;
+        let need = promises[at].need;
+        if promises.len() == 1 {
+            self.promised_nodes.remove(&node);
+        }
+        let promised = &mut self.jobs[slot].progress_mut(group).promised;
+        promised.remove(promised.iter().position(|&other| other == node)?);
+        self.book(self.jobs[slot].member, |account| account.claimed.subtract(&need));
+        self.change_node(node, |node| {
+            node.promised -= &need.resources;
+            node.promises.remove(at);
+        });
+        Some(())
+    }
+}

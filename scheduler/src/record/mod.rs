@@ -1,0 +1,67 @@
+//! Applies events. Nothing here decides: the same event changes the same state in the same way,
+//! whether it was just made or comes from the journal.
+
+mod capacity;
+mod holds;
+mod jobs;
+mod nodes;
+mod order;
+mod replay;
+mod tasks;
+mod tree;
+mod waiting;
+
+pub(crate) use order::OVER_SHARE;
+pub use replay::{Inconsistent, Replay};
+
+use crate::*;
+
+impl Scheduler {
+    /// `None` where the event does not follow from the state.
+    pub(crate) fn apply(&mut self, event: &Event) -> Option<()> {
+        match event {
+            Event::TaskStarted(start) => self.apply_start(start)?,
+            Event::TaskEnded(end) => self.apply_end(end)?,
+            Event::TaskStopping { task, cause, .. } => self.apply_stop(*task, cause)?,
+
+            Event::JobSubmitted { job, spec, .. } => self.apply_submit(*job, spec)?,
+            Event::JobRejected { .. } => {}
+            Event::PriorityChanged { job, to, .. } => {
+                self.apply_priority(*self.slots.get(job)?, *to)
+            }
+            Event::JobCancelled { job, cause, .. } => {
+                self.apply_cancel(*self.slots.get(job)?, cause)
+            }
+            Event::BackoffEnded { job, .. } => self.set_backoff(*self.slots.get(job)?, None),
+            Event::JobFinished(status) => self.apply_finish(status)?,
+
+            Event::Waiting { check, reason } => {
+                let gate = self.gate_of(check)?;
+                self.gates.set_verdict(gate, reason.as_deref().map(Reason::code), self.now);
+            }
+            Event::Reserved { job, group, node, .. } => {
+                self.apply_reserve(*self.slots.get(job)?, *group, *node)?
+            }
+            Event::Unreserved { job, cause, .. } => {
+                self.apply_unreserve(*self.slots.get(job)?, *cause)
+            }
+            Event::GaveWay { job, to, .. } => {
+                self.jobs[*self.slots.get(job)?].mishaps_mut().gave_way_to = Some(*to);
+            }
+            Event::Promised { job, group, node, .. } => {
+                self.apply_promise(*self.slots.get(job)?, *group, *node)?
+            }
+            Event::PromiseBroken { job, group, node, .. } => {
+                let slot = *self.slots.get(job)?;
+                self.drop_promise(slot, *group, *node)?;
+                self.sync_job(slot);
+            }
+
+            Event::Configured(policy) => self.apply_policy(policy.clone()),
+            Event::NodesChanged { present, gone } => self.apply_nodes(present, gone)?,
+            Event::QueueCreated { path } => self.apply_create_queue(path)?,
+            Event::QueueRemoved { queue } => self.apply_remove_queue(*queue)?,
+        }
+        Some(())
+    }
+}

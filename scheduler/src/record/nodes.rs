@@ -1,0 +1,113 @@
+use crate::index::View;
+use crate::state::*;
+use crate::*;
+
+impl Scheduler {
+    /// Every change to a node's room goes through here, so that the indexes follow.
+    #[inline]
+    pub(crate) fn change_node(&mut self, id: NodeId, change: impl FnOnce(&mut Node)) {
+        let node = &mut self.nodes[id.index()];
+        let open = node.open;
+        let held = node.has_holds().then(|| (View::Yielded.of(node), View::Held.of(node)));
+        change(node);
+        node.open = node.unused();
+        if node.has_holds() {
+            node.open = node.unpromised().less(&node.hold);
+            note(&mut self.agenda.ripe, id);
+            if !std::mem::replace(&mut node.awaits_backfill, true) {
+                self.agenda.backfill_nodes.push(id);
+            }
+        }
+        let involves_holds = held.is_some() || node.has_holds();
+        self.rooms.open.changed(id, &open, &self.nodes, &self.shapes);
+        if involves_holds {
+            let (yielded, held) = held.unwrap_or_default();
+            self.rooms.yielded.changed(id, &yielded, &self.nodes, &self.shapes);
+            self.rooms.held.changed(id, &held, &self.nodes, &self.shapes);
+        }
+    }
+
+    pub(crate) fn apply_nodes(&mut self, present: &[NodeSpec], gone: &[NodeId]) -> Option<()> {
+        self.names.names.resources =
+            self.resource_names_with(present.iter().flat_map(|spec| &spec.resources)).ok()?;
+        let mut relabelled = false;
+        for spec in present {
+            let id = self.names.node(&spec.name);
+            let node = grown_to(&mut self.nodes, id);
+            relabelled |= node.labels != spec.labels;
+            node.labels.clone_from(&spec.labels);
+            let resolve = |amounts| {
+                self.names()
+                    .resolve(amounts, Resources::ZERO)
+                    .min(&Resources::from_fn(|_| MAX_AMOUNT))
+            };
+            self.resize_node(id, true, resolve(&spec.resources), resolve(&spec.foreign));
+        }
+        for &id in gone {
+            self.nodes.get(id.index())?;
+            self.resize_node(id, false, Resources::ZERO, Resources::ZERO);
+        }
+        if relabelled {
+            let selective =
+                self.shapes.demands.iter().filter(|(_, demand)| demand.selector.is_some());
+            selective.for_each(|(shape, _)| self.rooms.doubt(shape));
+        }
+        self.sum_nodes();
+        self.share_out();
+        Some(())
+    }
+
+    pub(crate) fn sum_nodes(&mut self) {
+        let most = Resources::from_fn(|_| 1 << 60);
+        self.total =
+            self.nodes.iter().fold(Resources::ZERO, |sum, node| (sum + &node.total).min(&most));
+        self.rooms.total.catch_up(&self.nodes);
+    }
+
+    pub(crate) fn resize_node(
+        &mut self,
+        id: NodeId,
+        present: bool,
+        total: Resources,
+        foreign: Resources,
+    ) {
+        let before = self.node(id).total;
+        self.change_node(id, |node| {
+            node.used -= &node.foreign;
+            node.used += &foreign;
+            (node.present, node.total, node.foreign) = (present, total, foreign);
+        });
+        self.rooms.total.changed(id, &before, &self.nodes, &self.shapes);
+    }
+
+    /// The names of the resources, with a place found for each of `wanted`.
+    pub(crate) fn resource_names_with<'a>(
+        &self,
+        wanted: impl Iterator<Item = &'a (Name, u64)> + Clone,
+    ) -> Result<Vec<Name>, TooManyResources> {
+        let mut names = self.names().resources.clone();
+        for (name, _) in wanted.clone() {
+            if names.contains(name) {
+                continue;
+            }
+            if names.len() < DIMENSIONS {
+                names.push(name.clone());
+                continue;
+            }
+            let unwanted =
+                |at: &Resource| wanted.clone().all(|(other, _)| *other != names[usize::from(at.0)]);
+            let spare = Resource::all().skip(3).filter(unwanted).find(|&at| !self.mentions(at));
+            names[usize::from(spare.ok_or_else(|| TooManyResources { name: name.clone() })?.0)] =
+                name.clone();
+        }
+        Ok(names)
+    }
+
+    fn mentions(&self, resource: Resource) -> bool {
+        self.total[resource] > 0
+            || self
+                .jobs
+                .iter()
+                .any(|(_, job)| job.spec.groups.iter().any(|group| group.request[resource] > 0))
+    }
+}

@@ -1,0 +1,273 @@
+//! Seats a job's ready groups in their classes, and points its meter at the right gates.
+
+use crate::index::{Entry, ShapeId};
+use crate::state::*;
+use crate::*;
+
+impl Scheduler {
+    /// To be called after any change to a job.
+    pub(crate) fn sync_job(&mut self, slot: JobSlot) {
+        let job = &self.jobs[slot];
+        let queue = &self.queues[job.spec.queue];
+        let opens_job = queue.counts_jobs && job.started.is_none();
+        let usage = if queue.fair { self.dominant(&job.used(), &self.total) } else { 0 };
+        let member = job.member;
+        for group in job.groups() {
+            let job = &self.jobs[slot];
+            let rank =
+                job.is_ready(group).then(|| Rank::new(usage, job.spec.priority, job.id, group));
+            self.sync_seat(slot, group, rank, opens_job);
+        }
+        self.set_meter(slot, self.meter_for(slot));
+        self.refresh_path(member);
+    }
+
+    /// Takes a job out of every class and gate, until the next [`Self::sync_job`].
+    pub(crate) fn unseat_job(&mut self, slot: JobSlot) {
+        for group in self.jobs[slot].groups() {
+            self.leave_class(slot, group);
+        }
+        self.set_meter(slot, None);
+        self.refresh_path(self.jobs[slot].member);
+    }
+
+    fn sync_seat(&mut self, slot: JobSlot, group: u16, rank: Option<Rank>, opens_job: bool) {
+        let progress = self.jobs[slot].progress_mut(group);
+        let tasks = progress.counts.pending;
+        let keepable = if rank.is_some() { tasks as usize } else { 0 };
+        match (&mut progress.seat, rank) {
+            (Some(seat), Some(rank)) if seat.opens_job == opens_job => {
+                let old = std::mem::replace(seat, Seat { rank, tasks, ..*seat });
+                let class = &mut self.classes[old.class];
+                class.tasks = class.tasks - u64::from(old.tasks) + u64::from(tasks);
+                if rank != old.rank {
+                    class.waiting.remove(&old.rank);
+                    class.waiting.insert(rank, slot);
+                    self.refresh_head(old.class);
+                }
+            }
+            (_, rank) => {
+                self.leave_class(slot, group);
+                if let Some(rank) = rank {
+                    self.join_class(slot, group, rank, opens_job);
+                }
+            }
+        }
+        while let Some(&node) = self.jobs[slot].progress(group).promised.get(keepable) {
+            self.drop_promise(slot, group, node);
+        }
+    }
+
+    fn join_class(&mut self, slot: JobSlot, group: u16, rank: Rank, opens_job: bool) {
+        let job = &self.jobs[slot];
+        let (spec, progress, leaf) = (job.group(group), job.progress(group), job.spec.queue);
+        let demand = Demand { request: spec.request, opens_job, selector: spec.selector.clone() };
+        let (member, kind, time_limit, tasks) =
+            (job.member, progress.kind, spec.time_limit, progress.counts.pending);
+        if self
+            .reservation(leaf)
+            .is_some_and(|held| self.jobs[held.job].spec.priority < job.spec.priority)
+        {
+            note(&mut self.agenda.reordered, leaf);
+        }
+        let key = ClassKey { member, shape: self.shape_of(demand), kind, time_limit };
+        let id =
+            self.class_ids.get(&key).copied().unwrap_or_else(|| self.add_class(key, (rank, slot)));
+        self.classes[id].waiting.insert(rank, slot);
+        self.classes[id].tasks += u64::from(tasks);
+        self.jobs[slot].progress_mut(group).seat = Some(Seat { rank, class: id, tasks, opens_job });
+        self.refresh_head(id);
+        self.note_tried(id);
+    }
+
+    pub(crate) fn note_tried(&mut self, id: ClassId) {
+        if !std::mem::replace(&mut self.classes[id].on_agenda, true) {
+            self.agenda.classes.push(id);
+        }
+    }
+
+    fn shape_of(&mut self, demand: Demand) -> ShapeId {
+        self.shapes.ids.get(&demand).copied().unwrap_or_else(|| {
+            let shape = self.shapes.insert(demand);
+            self.rooms.doubt(shape);
+            shape
+        })
+    }
+
+    fn add_class(&mut self, key: ClassKey, head: (Rank, JobSlot)) -> ClassId {
+        let gate = self.acquire_gate(Some(key.member), key.shape, None);
+        let class =
+            Class { key, gate, head, waiting: Default::default(), tasks: 0, on_agenda: false };
+        let sight = class.sight();
+        let id = self.classes.insert(class);
+        self.class_ids.insert(key, id);
+        let member = &mut self.accounts[key.member];
+        member.sight.widen(&sight);
+        member.line.replace(None, Some(Entry { key: head.0.0, shapes: key.shape.bit(), id: id.0 }));
+        if key.time_limit.is_some() {
+            self.agenda.backfill_scopes.push(Scope::Class(id));
+        }
+        id
+    }
+
+    fn leave_class(&mut self, slot: JobSlot, group: u16) {
+        let job = &mut self.jobs[slot];
+        let leaf = job.spec.queue;
+        let Some(seat) = job.progress_mut(group).seat.take() else { return };
+        if self.holds_reservation(slot, group) {
+            self.drop_reservation(leaf);
+        }
+        let class = &mut self.classes[seat.class];
+        class.waiting.remove(&seat.rank);
+        class.tasks -= u64::from(seat.tasks);
+        self.refresh_head(seat.class);
+    }
+
+    /// Moves a class in its member's line after its first job has changed, or ends it if it is empty.
+    fn refresh_head(&mut self, id: ClassId) {
+        let class = &mut self.classes[id];
+        let (old, line) = (class.head.0, &mut self.accounts[class.key.member].line);
+        match class.waiting.first_key_value() {
+            Some((&rank, _)) if rank == old => {}
+            Some((&rank, &slot)) => {
+                class.head = (rank, slot);
+                line.replace(
+                    Some(old.0),
+                    Some(Entry { key: rank.0, shapes: class.key.shape.bit(), id: id.0 }),
+                );
+            }
+            None => {
+                line.replace(Some(old.0), None);
+                let class = self.classes.remove(id);
+                self.class_ids.remove(&class.key);
+                self.release_gate(class.gate);
+            }
+        }
+    }
+
+    /// The gate of the nearest limit at or above `from`, made along with those beyond it if need be.
+    pub(crate) fn acquire_gate(
+        &mut self,
+        from: Option<AccountId>,
+        shape: ShapeId,
+        holder: Option<QueueId>,
+    ) -> GateId {
+        let account = from.and_then(|from| self.limited(from).next());
+        let key = GateKey { account, shape, holder: account.and(holder) };
+        if let Some(&id) = self.gates.ids.get(&key) {
+            self.gates.all[id].users += 1;
+            return id;
+        }
+        let next =
+            account.map(|account| self.acquire_gate(self.accounts[account].parent, shape, holder));
+        let id = self.gates.insert(key, next);
+        if let Some(limit) = account.and_then(|account| self.accounts[account].limit.as_mut()) {
+            limit.gates.push(id);
+            limit.slack = false;
+            let need = Load::of(&self.shapes.demands[shape]);
+            limit.largest.resources = limit.largest.resources.max(&need.resources);
+            limit.largest.jobs |= need.jobs;
+        }
+        id
+    }
+
+    pub(crate) fn release_gate(&mut self, id: GateId) {
+        self.gates.all[id].users -= 1;
+        if self.gates.all[id].users > 0 {
+            return;
+        }
+        let gate = self.gates.all.remove(id);
+        self.gates.ids.remove(&gate.key);
+        if let Some(limit) =
+            gate.key.account.and_then(|account| self.accounts[account].limit.as_mut())
+        {
+            limit.gates.retain(|&other| other != id);
+        }
+        match gate.next {
+            Some(next) => self.release_gate(next),
+            None => {
+                self.rooms.forget(gate.key.shape);
+                self.shapes.remove(gate.key.shape);
+            }
+        }
+    }
+
+    fn meter_for(&self, slot: JobSlot) -> Option<Meter> {
+        let job = &self.jobs[slot];
+        if job.progress.iter().any(|progress| !progress.promised.is_empty()) {
+            return Some(Meter::Fixed(Code::NoRoom));
+        }
+        if let Some(reservation) = self.reservation(job.spec.queue).filter(|held| held.job == slot)
+        {
+            return Some(Meter::Gate(reservation.gate));
+        }
+        if let Some(seat) = job.progress.iter().find_map(|progress| progress.seat) {
+            return Some(Meter::Gate(self.classes[seat.class].gate));
+        }
+        let code = if job.backoff.is_some() { Code::Backoff } else { Code::Dependency };
+        job.progress
+            .iter()
+            .any(|progress| progress.counts.pending > 0)
+            .then_some(Meter::Fixed(code))
+    }
+
+    fn set_meter(&mut self, slot: JobSlot, meter: Option<Meter>) {
+        let job = &mut self.jobs[slot];
+        let old = std::mem::replace(&mut job.meter, meter);
+        if old == meter {
+            return;
+        }
+        let read = |meter: Option<Meter>| {
+            meter.map(|meter| self.gates.read(meter, self.now)).unwrap_or_default()
+        };
+        job.waits = job.waits.plus(read(old)).minus(read(meter));
+        if let Some(Meter::Gate(gate)) = meter {
+            self.gates.all[gate].users += 1;
+        }
+        if let Some(Meter::Gate(gate)) = old {
+            self.release_gate(gate);
+        }
+    }
+
+    pub(crate) fn waited(&self, job: &Job) -> Waited {
+        job.waits
+            .plus(job.meter.map(|meter| self.gates.read(meter, self.now)).unwrap_or_default())
+            .waited()
+    }
+
+    /// How events and checkpoints name a gate.
+    pub(crate) fn check_of(&self, key: GateKey) -> Check {
+        let level = key.account.map(|account| self.accounts[account].level);
+        Check { level, demand: self.shapes.demands[key.shape].clone(), holder: key.holder }
+    }
+
+    pub(crate) fn gate_of(&self, check: &Check) -> Option<GateId> {
+        let account = match check.level {
+            None => None,
+            Some(Level { queue, user: None }) => Some(self.queues.get(queue)?.account),
+            Some(Level { queue, user: Some(user) }) => {
+                Some(*self.queues.get(queue)?.members.get(&user)?)
+            }
+        };
+        let key =
+            GateKey { account, shape: *self.shapes.ids.get(&check.demand)?, holder: check.holder };
+        self.gates.ids.get(&key).copied()
+    }
+
+    pub(crate) fn verdicts(&self) -> Vec<(Check, Code)> {
+        self.gates
+            .all
+            .iter()
+            .filter_map(|(_, gate)| Some((self.check_of(gate.key), gate.verdict?)))
+            .collect()
+    }
+
+    /// For gates that were taken down and made again.
+    pub(crate) fn restore_verdicts(&mut self, verdicts: &[(Check, Code)]) {
+        for (check, verdict) in verdicts {
+            if let Some(gate) = self.gate_of(check) {
+                self.gates.set_verdict(gate, Some(*verdict), self.now);
+            }
+        }
+    }
+}

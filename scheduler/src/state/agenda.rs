@@ -1,0 +1,50 @@
+use super::{AccountId, ClassId};
+use crate::{JobId, NodeId, QueueId, TaskId};
+
+/// What has changed during the present input and still needs a look. Work follows these lists, so
+/// nothing scans all jobs, queues or nodes.
+#[derive(Clone, Default)]
+pub(crate) struct Agenda {
+    /// Nodes whose reservation or promises may now be met.
+    pub ripe: Vec<NodeId>,
+    /// Leaves in which a job may have come to outrank the reservation.
+    pub reordered: Vec<QueueId>,
+    /// Queues with a new policy, whose limits and members have yet to follow it.
+    pub refit: Vec<QueueId>,
+    /// Limits whose verdicts may have changed.
+    pub limits: Vec<AccountId>,
+    /// Reserved nodes whose room or outlook has changed. They stay until a task with a time limit waits.
+    pub backfill_nodes: Vec<NodeId>,
+    /// Tasks that may use reserved room that has not changed.
+    pub backfill_scopes: Vec<Scope>,
+
+    /// Classes that gained or lost a task; those still waiting at the end count as refused.
+    pub classes: Vec<ClassId>,
+    pub offers: Vec<NodeId>,
+    /// New jobs, with the position of the event that accepted each.
+    pub newcomers: Vec<(usize, JobId)>,
+    /// Whether any event was recorded.
+    pub decided: bool,
+    /// Whether a round of preemption is due, once all that fits has started.
+    pub round: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    Class(ClassId),
+    Queue(QueueId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timer {
+    TimeLimit(TaskId),
+    Backoff(JobId),
+    Idle(QueueId),
+}
+
+/// Most repeats come one after the other, and the rest only cost a second look.
+pub(crate) fn note<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if list.last() != Some(&item) {
+        list.push(item);
+    }
+}

@@ -1,0 +1,21 @@
+//! What the scheduler keeps.
+
+mod account;
+mod agenda;
+mod arena;
+mod class;
+mod gate;
+mod interner;
+mod job;
+mod node;
+mod queue;
+
+pub(crate) use account::*;
+pub(crate) use agenda::*;
+pub(crate) use arena::*;
+pub(crate) use class::*;
+pub(crate) use gate::*;
+pub(crate) use interner::*;
+pub(crate) use job::*;
+pub(crate) use node::*;
+pub(crate) use queue::*;

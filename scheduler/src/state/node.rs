@@ -1,0 +1,91 @@
+use super::{JobSlot, Load};
+use crate::{Demand, Labels, Outlook, QueueId, Resources, Time};
+use slab::Slab;
+
+#[derive(Clone, Default)]
+pub(crate) struct Node {
+    /// What any task may take: what is unused and not held.
+    pub open: Resources,
+    /// By allot's tasks and by foreign work together.
+    pub used: Resources,
+    pub total: Resources,
+    pub residents: Slab<Resident>,
+    /// The leaf whose reservation is here.
+    pub reserved_by: Option<QueueId>,
+    pub yielding: bool,
+    pub promises: Vec<Promise>,
+    pub offer: Offer,
+    pub present: bool,
+    pub awaits_backfill: bool,
+
+    /// How much that reservation may hold: its need, as far as its limits leave headroom.
+    pub hold: Resources,
+    pub promised: Resources,
+    /// Held by tasks that have been told to stop.
+    pub leaving: Resources,
+    pub foreign: Resources,
+    /// The reservation's outlook when backfill last looked.
+    pub outlook: Option<Outlook>,
+    pub labels: Labels,
+}
+
+/// What became of a node's room during the present input.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Offer {
+    #[default]
+    None,
+    Made,
+    Taken,
+}
+
+/// A running task, with what backfill and preemption sort by.
+#[derive(Clone, Copy)]
+pub(crate) struct Resident {
+    pub job: JobSlot,
+    pub group: u16,
+    pub index: u32,
+    pub queue: QueueId,
+    pub priority: i32,
+    pub stopping: bool,
+    pub started: Time,
+    /// [`Time::MAX`] without a time limit.
+    pub ends_by: Time,
+}
+
+/// Room that preemption is clearing for one task.
+#[derive(Clone)]
+pub(crate) struct Promise {
+    pub job: JobSlot,
+    pub group: u16,
+    pub need: Load,
+}
+
+impl Node {
+    pub fn unused(&self) -> Resources {
+        self.total.less(&self.used)
+    }
+
+    pub fn unpromised(&self) -> Resources {
+        self.unused().less(&self.promised)
+    }
+
+    /// What its reservation holds now.
+    pub fn held(&self) -> Resources {
+        self.hold.min(&self.unpromised())
+    }
+
+    pub fn has_holds(&self) -> bool {
+        self.reserved_by.is_some() || !self.promises.is_empty()
+    }
+
+    pub fn matches(&self, demand: &Demand) -> bool {
+        let has =
+            |wanted: &Labels| wanted.iter().all(|(key, value)| self.labels.get(key) == Some(value));
+        demand.selector.as_deref().is_none_or(has)
+    }
+
+    /// Whether the task would fit if the node were empty.
+    pub fn suits(&self, demand: &Demand) -> bool {
+        demand.request.fits_in(&self.total) && self.matches(demand)
+    }
+}

@@ -1,0 +1,102 @@
+use super::{AccountId, ClassId, GateId, JobSlot, Load};
+use crate::{Map, Millis, NodeId, Ordering, Ppm, QueueId, QueuePolicy, Resources, Time, UserId};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// It is the first name that any policy interns.
+pub(crate) const ROOT: QueueId = QueueId(0);
+/// How long a leaf that was made on demand outlives its last job.
+pub(crate) const IDLE_LIFETIME: Millis = 300_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    Configured,
+    OnDemand { idle_since: Option<Time> },
+    Draining,
+}
+
+#[derive(Clone)]
+pub(crate) struct Queue {
+    pub account: AccountId,
+    pub capacity: Resources,
+    /// The part of its key that usage does not change: priority, and the tie-breaks.
+    pub seat: u128,
+    pub leaf: bool,
+    pub fair: bool,
+    /// Whether a limit on running jobs applies to its jobs, at any level.
+    pub counts_jobs: bool,
+    pub over_since: Option<Time>,
+    /// The weights of the members that have tasks ready to start.
+    pub active_weight: u64,
+    /// The share by which its members were last sorted.
+    pub sorted_share: u64,
+    pub min_user_share: Ppm,
+    pub reservation: Option<Box<Reservation>>,
+
+    pub policy: Arc<QueuePolicy>,
+    pub origin: Origin,
+    pub parent: Option<QueueId>,
+    pub children: Vec<QueueId>,
+    pub members: Map<UserId, AccountId>,
+    /// The lower of its own max and its parent's.
+    pub max: Resources,
+}
+
+impl Queue {
+    pub fn new(
+        account: AccountId,
+        parent: Option<QueueId>,
+        policy: Arc<QueuePolicy>,
+        origin: Origin,
+    ) -> Self {
+        Self {
+            account,
+            capacity: Resources::ZERO,
+            seat: 0,
+            leaf: policy.leaf,
+            fair: policy.ordering == Ordering::Fair,
+            counts_jobs: false,
+            over_since: None,
+            active_weight: 0,
+            sorted_share: 0,
+            min_user_share: policy.min_user_share,
+            reservation: None,
+            policy,
+            origin,
+            parent,
+            children: Vec::new(),
+            members: Map::default(),
+            max: Resources::ZERO,
+        }
+    }
+
+    /// The part of the capacity that a user of weight 1 is due, as a fraction.
+    pub fn share(&self) -> u64 {
+        match self.min_user_share {
+            Ppm::ONE => u64::MAX,
+            least => crate::fraction(Ppm::ONE.0, self.active_weight).max(least.of(crate::WHOLE)),
+        }
+    }
+}
+
+/// Room on one node, and headroom under every limit, held for one task of a leaf.
+#[derive(Clone)]
+pub(crate) struct Reservation {
+    pub job: JobSlot,
+    pub group: u16,
+    pub class: ClassId,
+    pub node: NodeId,
+    pub need: Load,
+    /// Meeting it would take its leaf past its capacity.
+    pub yielding: bool,
+    pub serial: u64,
+    /// The checks as its task meets them, which is without its own claim.
+    pub gate: GateId,
+}
+
+impl Reservation {
+    /// Under a shared limit, a reservation leaves room for those whose precedence is less.
+    pub fn precedence(&self) -> (bool, u64) {
+        (self.yielding, self.serial)
+    }
+}

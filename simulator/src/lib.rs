@@ -1,0 +1,1 @@
+//! Runs a workload through the scheduler in virtual time.
