@@ -1,1 +1,6 @@
-//! Runs a workload through the scheduler in virtual time.
+//! Drives the scheduler in virtual time.
+
+mod cluster;
+mod simulation;
+
+pub use simulation::{Outcome, Simulation, simulate};

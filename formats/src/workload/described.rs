@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 const MAX_NODES: u64 = 1_000_000;
 const JOB_KEYS: &[&str] = &["at", "user", "user_groups", "cancel_at", "priority_changes"];
-const RUN_KEYS: &[&str] = &["duration", "exit", "fail_first"];
+const RUN_KEYS: &[&str] = &["duration", "exit", "fail_first", "linger"];
 
 pub(super) fn workload(root: &Node) -> Result<Workload> {
     root.expect_keys(&[&["nodes", "jobs"]])?;
@@ -93,6 +93,7 @@ fn run(group: &Node) -> Result<Run> {
         duration: group.required("duration")?.duration()?,
         exit: group.optional("exit", Node::integer)?.unwrap_or(0),
         fail_first: group.optional("fail_first", Node::integer)?.unwrap_or(0),
+        linger: group.optional("linger", Node::duration)?.unwrap_or(0),
     })
 }
 

@@ -50,6 +50,8 @@ pub struct Run {
     pub exit: u8,
     /// How many attempts of each task end with status 1.
     pub fail_first: u32,
+    /// How long a preempted task takes to exit, as far as the grace allows.
+    pub linger: Millis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -24,7 +24,7 @@ fn jobs_are_sorted_by_time_and_wait_by_name() {
     let Workload { nodes, jobs, .. } = Workload::parse(text, "f").unwrap();
     assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n-1", "n-2", "big"]);
     assert_eq!(jobs.iter().map(|job| &job.submission.name).collect::<Vec<_>>(), ["a", "b", "c"]);
-    assert_eq!(jobs[0].runs[0], Run { duration: 1000, exit: 3, fail_first: 2 });
+    assert_eq!(jobs[0].runs[0], Run { duration: 1000, exit: 3, fail_first: 2, linger: 0 });
     assert_eq!(jobs[1].runs.iter().map(|run| run.duration).collect::<Vec<_>>(), [3000, 2000]);
     assert_eq!((&jobs[2].after, jobs[2].cancel_at), (&vec![1], Some(120_000)));
     assert_eq!(jobs[2].priority_changes, [PriorityChange { at: 90_000, priority: 5 }]);

@@ -1,0 +1,192 @@
+//! Feeds a workload to the scheduler, one input at a time.
+
+use crate::cluster::Cluster;
+use allot_formats::workload::{Job, Workload};
+use allot_scheduler::{
+    Event, JobId, JobState, JobStatus, Millis, Policy, Refusal, Scheduler, Submission, Time,
+    TooManyResources,
+};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub struct Simulation {
+    pub scheduler: Scheduler,
+    /// In the workload's order, without the jobs that have yet to be submitted.
+    pub jobs: Vec<Outcome>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Accepted(JobStatus),
+    Rejected { submission: Submission, at: Time, refusal: Refusal },
+}
+
+/// Runs the workload to its end, or up to and including the time `until`. `observe` is called after
+/// each input, with the events that it led to.
+///
+/// At one instant, tasks end first, all together. Then comes what has fallen due, then each
+/// submission, and last each cancellation and change of priority.
+pub fn simulate(
+    policy: Arc<Policy>,
+    workload: Workload,
+    until: Option<Millis>,
+    mut observe: impl FnMut(&Scheduler, &[(Time, Event)]),
+) -> Result<Simulation, TooManyResources> {
+    let mut driver = Driver { jobs: workload.jobs, ..Driver::default() };
+    driver.scheduler.configure(0, policy);
+    driver.scheduler.update_nodes(0, workload.nodes, &[])?;
+    loop {
+        driver.place();
+        observe(&driver.scheduler, &driver.events);
+        let next = match until {
+            Some(until) => driver.next_input().filter(|&(time, _)| time <= until),
+            None => driver.next_input().filter(|_| driver.has_work()),
+        };
+        let Some((now, input)) = next else { break };
+        driver.give(now, input);
+    }
+    driver.scheduler.advance(until.unwrap_or(0));
+    Ok(driver.finish())
+}
+
+/// In the order that they take at one instant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Input {
+    TaskEnds,
+    Tick,
+    Submission,
+    Change(JobId, Change),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    /// The position among the job's changes of priority.
+    Priority(usize),
+    Cancel,
+}
+
+#[derive(Default)]
+struct Driver {
+    scheduler: Scheduler,
+    cluster: Cluster,
+    jobs: Vec<Job>,
+    /// For each job submitted so far. That of a live job is filled in at the end.
+    outcomes: Vec<Option<Outcome>>,
+    /// For each job submitted so far; no job has the id that stands for a rejected one.
+    ids: Vec<JobId>,
+    /// Where each accepted job stands in the workload.
+    positions: Vec<usize>,
+    changes: BTreeSet<(Time, Input)>,
+    events: Vec<(Time, Event)>,
+}
+
+const REJECTED: JobId = JobId(0);
+
+fn position_of(positions: &[usize], job: JobId) -> Option<usize> {
+    positions.get((job.0 as usize).checked_sub(1)?).copied()
+}
+
+impl Driver {
+    fn has_work(&self) -> bool {
+        self.scheduler.live_jobs() > 0 || self.ids.len() < self.jobs.len()
+    }
+
+    fn next_input(&self) -> Option<(Time, Input)> {
+        let inputs = [
+            self.cluster.next_end().map(|time| (time, Input::TaskEnds)),
+            self.scheduler.next_deadline().map(|time| (time, Input::Tick)),
+            self.jobs.get(self.ids.len()).map(|job| (job.at, Input::Submission)),
+            self.changes.first().copied(),
+        ];
+        inputs.into_iter().flatten().min()
+    }
+
+    fn give(&mut self, now: Time, input: Input) {
+        match input {
+            Input::TaskEnds => {
+                while let Some((task, exit)) = self.cluster.ended(now) {
+                    self.scheduler.task_ended(now, task, exit);
+                }
+            }
+            Input::Tick => self.scheduler.tick(now),
+            Input::Submission => self.submit(now),
+            Input::Change(id, change) => {
+                self.changes.remove(&(now, input));
+                let job = self.job(id);
+                let user = job.submission.who.user.clone();
+                match change {
+                    Change::Priority(at) => {
+                        let priority = job.priority_changes[at].priority;
+                        self.scheduler.set_priority(now, id, priority, &user)
+                    }
+                    Change::Cancel => self.scheduler.cancel(now, id, &user),
+                };
+            }
+        }
+    }
+
+    fn job(&self, id: JobId) -> &Job {
+        &self.jobs[self.positions[id.0 as usize - 1]]
+    }
+
+    fn submit(&mut self, now: Time) {
+        let position = self.ids.len();
+        let job = &self.jobs[position];
+        let after = job.after.iter().map(|&before| *self.ids.get(before).unwrap_or(&REJECTED));
+        let submission = || Submission { after: after.clone().collect(), ..job.submission.clone() };
+        let succeeded = |id| match &self.outcomes[position_of(&self.positions, id)?] {
+            Some(Outcome::Accepted(status)) => Some(status.state == JobState::Succeeded),
+            _ => None,
+        };
+        let (id, outcome) = match self.scheduler.submit(now, submission(), succeeded) {
+            Ok(id) => {
+                self.positions.push(position);
+                let priorities = job.priority_changes.iter().enumerate();
+                let changes = priorities
+                    .map(|(at, change)| (change.at, Change::Priority(at)))
+                    .chain(job.cancel_at.map(|time| (time, Change::Cancel)));
+                self.changes
+                    .extend(changes.map(|(time, change)| (time, Input::Change(id, change))));
+                (id, None)
+            }
+            Err(refusal) => {
+                (REJECTED, Some(Outcome::Rejected { submission: submission(), at: now, refusal }))
+            }
+        };
+        self.ids.push(id);
+        self.outcomes.push(outcome);
+    }
+
+    /// Starts all that may start, and acts on the events.
+    fn place(&mut self) {
+        while self.scheduler.next_placement().is_some() {}
+        self.events.clear();
+        self.events.extend(self.scheduler.drain_events());
+        let position = |job: JobId| self.positions[job.0 as usize - 1];
+        let run = |job, group: u16| &self.jobs[position(job)].runs[usize::from(group)];
+        for (now, event) in &self.events {
+            match event {
+                Event::TaskStarted(start) => {
+                    self.cluster.start(*now, start.task, run(start.task.job, start.task.group));
+                }
+                Event::TaskStopping { task, cause, .. } => {
+                    self.cluster.stop(*now, *task, run(task.job, task.group), cause);
+                }
+                Event::JobFinished(status) => {
+                    self.outcomes[position(status.id)] =
+                        Some(Outcome::Accepted((**status).clone()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn finish(self) -> Simulation {
+        let Self { scheduler, outcomes, ids, .. } = self;
+        let standing = |(outcome, id): (Option<Outcome>, JobId)| {
+            outcome.or_else(|| scheduler.job(id).map(Outcome::Accepted))
+        };
+        let jobs = outcomes.into_iter().zip(ids).filter_map(standing).collect();
+        Simulation { scheduler, jobs }
+    }
+}
