@@ -1,8 +1,10 @@
 //! Each queue's ideal share of one resource, by the rules of YARN's proportional policy, in integers.
+//!
+//! YARN makes ever smaller offers to whichever child is served least, which would take thousands of
+//! steps in bytes. The offers converge on one level of service, so that level is solved for instead.
 
-use crate::Preemption;
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use crate::{Ppm, Preemption};
+use std::cmp::Reverse;
 
 /// One queue's standing in one resource.
 #[derive(Clone, Debug, Default)]
@@ -50,18 +52,8 @@ pub fn ideal_shares(queues: &[QueueLoad], cluster: u64, knobs: &Preemption) -> V
     for (parent, Totals { children, .. }) in
         totals.iter().enumerate().filter(|(_, totals)| !totals.children.is_empty())
     {
-        let (guaranteed, others): (Vec<_>, Vec<_>) =
-            children.iter().partition(|&&child| queues[child].guarantee > 0);
-        let mut division = Division {
-            queues,
-            totals: &totals,
-            pool: shares[parent].ideal.into(),
-            shares: &mut shares,
-        };
-        division.among(&guaranteed, |queue| queue.guarantee);
-        if division.pool > 0 {
-            division.among(&others, |_| 1);
-        }
+        let pool = shares[parent].ideal;
+        Division { queues, totals: &totals, shares: &mut shares, pool }.among(children);
         let over: u64 = children
             .iter()
             .map(|&child| queues[child].used.saturating_sub(shares[child].ideal))
@@ -80,16 +72,16 @@ pub fn ideal_shares(queues: &[QueueLoad], cluster: u64, knobs: &Preemption) -> V
                 && queue.preemptible
                 && queue.used > queue.guarantee + knobs.dead_zone.of(queue.guarantee)
             {
-                share.target =
-                    rounded(share.excess, knobs.termination_factor.0, crate::Ppm::ONE.0.into());
+                share.target = nearest(knobs.termination_factor, share.excess);
             }
         }
     }
     shares
 }
 
-fn rounded(amount: u64, part: u64, whole: u128) -> u64 {
-    ((u128::from(amount) * u128::from(part) + whole / 2) / whole) as u64
+fn nearest(part: Ppm, amount: u64) -> u64 {
+    let whole = u128::from(Ppm::ONE.0);
+    ((u128::from(amount) * u128::from(part.0) + whole / 2) / whole) as u64
 }
 
 fn totals(queues: &[QueueLoad]) -> Vec<Totals> {
@@ -122,88 +114,144 @@ struct Division<'a> {
     queues: &'a [QueueLoad],
     totals: &'a [Totals],
     shares: &'a mut [Share],
-    pool: i128,
+    pool: u64,
 }
 
-/// How well a queue is served so far; the least is offered more first.
-struct Service {
-    ideal: u64,
+/// What a child would take. Its level of service rises from `from / weight` to `to / weight`.
+struct Claim {
+    child: usize,
+    from: u64,
+    to: u64,
     weight: u64,
-    priority: i32,
 }
-
-impl Ord for Service {
-    fn cmp(&self, other: &Self) -> Ordering {
-        let band = |service: &Self| (service.ideal >= service.weight, Reverse(service.priority));
-        let cross = |a: &Self, b: &Self| u128::from(a.ideal) * u128::from(b.weight);
-        band(self).cmp(&band(other)).then_with(|| cross(self, other).cmp(&cross(other, self)))
-    }
-}
-
-impl PartialOrd for Service {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Service {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Service {}
 
 impl Division<'_> {
-    fn among(&mut self, children: &[usize], weight: impl Fn(&QueueLoad) -> u64) {
+    fn among(&mut self, children: &[usize]) {
         let queues = self.queues;
-        let entry = |child: usize, ideal| {
-            Reverse((
-                Service { ideal, weight: weight(&queues[child]), priority: queues[child].priority },
+        let mut children = children.to_vec();
+        children.sort_by_key(|&child| (Reverse(queues[child].priority), child));
+        let (guaranteed, others): (Vec<_>, Vec<_>) =
+            children.iter().partition(|&&child| queues[child].guarantee > 0);
+        self.keep_what_is_held(&guaranteed);
+        self.by_priority(&guaranteed, |child, ideal, ceiling| {
+            let weight = queues[child].guarantee;
+            Claim { child, from: ideal, to: ceiling.min(weight), weight }
+        });
+        self.by_priority(&guaranteed, |child, ideal, ceiling| Claim {
+            child,
+            from: ideal,
+            to: ceiling,
+            weight: queues[child].guarantee,
+        });
+        if self.pool > 0 {
+            self.keep_what_is_held(&others);
+            self.by_priority(&others, |child, ideal, ceiling| Claim {
                 child,
-            ))
-        };
-        let (mut wanting, mut weights) = (BinaryHeap::new(), 0);
-        for &child in children {
-            let queue = &queues[child];
-            let ideal = queue.used.min(queue.guarantee) + self.totals[child].untouchable;
-            self.shares[child].ideal = ideal;
-            self.pool -= i128::from(ideal);
-            if ideal < queue.used.saturating_add(self.totals[child].pending) {
-                wanting.push(entry(child, ideal));
-                weights += u128::from(weight(queue));
-            }
-        }
-        let mut tied = Vec::new();
-        while self.pool > 0
-            && let Some(Reverse((least, first))) = wanting.pop()
-        {
-            tied.push(first);
-            while wanting.peek().is_some_and(|next| next.0.0 == least) {
-                tied.extend(wanting.pop().map(|next| next.0.1));
-            }
-            let (pool, all_weights) = (self.pool as u64, weights);
-            for child in tied.drain(..) {
-                let offer =
-                    rounded(pool, weight(&queues[child]), all_weights).min(self.pool as u64);
-                match offer.min(self.appetite(child)) {
-                    0 => weights -= u128::from(weight(&queues[child])),
-                    accepted => {
-                        self.shares[child].ideal += accepted;
-                        self.pool -= i128::from(accepted);
-                        wanting.push(entry(child, self.shares[child].ideal));
-                    }
-                }
-            }
+                from: 0,
+                to: ceiling.saturating_sub(ideal),
+                weight: 1,
+            });
         }
     }
 
-    /// How much more a child will accept. No leaf preempts in order to grow past its guarantee.
-    fn appetite(&self, child: usize) -> u64 {
+    /// Starts each child at the part of its usage that cannot be taken.
+    fn keep_what_is_held(&mut self, children: &[usize]) {
+        for &child in children {
+            let queue = &self.queues[child];
+            let held = queue.used.min(queue.guarantee) + self.totals[child].untouchable;
+            self.shares[child].ideal = held;
+            self.pool = self.pool.saturating_sub(held);
+        }
+    }
+
+    /// Serves the children of each priority in turn. They come sorted, the highest first.
+    fn by_priority(&mut self, children: &[usize], claim: impl Fn(usize, u64, u64) -> Claim) {
+        let queues = self.queues;
+        for peers in children.chunk_by(|&a, &b| queues[a].priority == queues[b].priority) {
+            let claims = peers
+                .iter()
+                .map(|&child| claim(child, self.shares[child].ideal, self.ceiling(child)))
+                .filter(|claim| claim.from < claim.to);
+            self.serve(&claims.collect::<Vec<_>>());
+        }
+    }
+
+    /// The most that a child will accept. No leaf preempts in order to grow past its guarantee.
+    fn ceiling(&self, child: usize) -> u64 {
         let (queue, totals) = (&self.queues[child], &self.totals[child]);
-        let ceiling =
-            if totals.children.is_empty() { queue.guarantee.max(queue.used) } else { u64::MAX };
-        let wanted = queue.used.saturating_add(totals.unreserved_pending);
-        wanted.min(queue.max).min(ceiling).saturating_sub(self.shares[child].ideal)
+        let wanted = queue.used.saturating_add(totals.unreserved_pending).min(queue.max);
+        if totals.children.is_empty() {
+            wanted.min(queue.guarantee.max(queue.used))
+        } else {
+            wanted
+        }
+    }
+
+    /// Raises the least served claims together, until the pool is spent or all are met.
+    fn serve(&mut self, claims: &[Claim]) {
+        let level = Level::reached(claims, self.pool);
+        // Rounding a running total hands out every unit once.
+        let (mut weight_so_far, mut amount_so_far) = (0, 0);
+        for (claim, progress) in claims.iter().zip(level.progress) {
+            let reached = match progress {
+                Progress::Untouched => claim.from,
+                Progress::Met => claim.to,
+                Progress::Rising => {
+                    weight_so_far += u128::from(claim.weight);
+                    let total = level.amount * weight_so_far / level.weight;
+                    (total - std::mem::replace(&mut amount_so_far, total)) as u64
+                }
+            };
+            self.shares[claim.child].ideal += reached - claim.from;
+            self.pool -= reached - claim.from;
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Untouched,
+    Rising,
+    Met,
+}
+
+/// The level of service at which a pool runs out: the rising claims hold `amount` for `weight`.
+struct Level {
+    amount: u128,
+    weight: u128,
+    /// One for each claim.
+    progress: Vec<Progress>,
+}
+
+impl Level {
+    fn reached(claims: &[Claim], pool: u64) -> Self {
+        let asked: u128 = claims.iter().map(|claim| u128::from(claim.to - claim.from)).sum();
+        let all_met = asked <= pool.into();
+        let start = if all_met { Progress::Met } else { Progress::Untouched };
+        let mut level =
+            Self { amount: pool.into(), weight: 0, progress: vec![start; claims.len()] };
+        if all_met || pool == 0 {
+            return level;
+        }
+        let ends = |(at, claim): (usize, &Claim)| {
+            [claim.from, claim.to].map(|amount| (amount, claim.weight, at))
+        };
+        let mut marks: Vec<_> = claims.iter().enumerate().flat_map(ends).collect();
+        let product = |a: u64, b: u64| u128::from(a) * u128::from(b);
+        marks.sort_unstable_by(|a, b| product(a.0, b.1).cmp(&product(b.0, a.1)));
+        for (amount, weight, at) in marks {
+            let (amount, weight) = (u128::from(amount), u128::from(weight));
+            if amount * level.weight > level.amount * weight {
+                break;
+            }
+            if level.progress[at] == Progress::Untouched {
+                level.progress[at] = Progress::Rising;
+                (level.amount, level.weight) = (level.amount + amount, level.weight + weight);
+            } else {
+                level.progress[at] = Progress::Met;
+                (level.amount, level.weight) = (level.amount - amount, level.weight - weight);
+            }
+        }
+        level
     }
 }
