@@ -12,23 +12,20 @@ import java.util.Set;
 /** Runs a scenario through allot, and leaves its files in a folder to be run again by hand. */
 final class AllotRun {
   private final Allot allot;
-  private final Scenario scenario;
   private final Path folder;
   private final Path config;
 
-  AllotRun(Allot allot, Scenario scenario, Path folder) throws IOException, InterruptedException {
+  AllotRun(Allot allot, byte[] xml, Path folder) throws IOException, InterruptedException {
     this.allot = allot;
-    this.scenario = scenario;
     this.folder = Files.createDirectories(folder);
     config = folder.resolve("allot.yaml");
-    Path xml = Files.write(folder.resolve("capacity-scheduler.xml"), scenario.xml());
-    allot.importConfig(xml, config);
+    allot.importConfig(Files.write(folder.resolve("capacity-scheduler.xml"), xml), config);
   }
 
-  Outcome outcome(Set<Cause> switchedOff) throws IOException, InterruptedException {
-    boolean ignoreCpus = switchedOff.contains(Cause.IGNORED_CPUS);
-    Path workload = folder.resolve(ignoreCpus ? "workload-without-cpus.yaml" : "workload.yaml");
-    Files.writeString(workload, workload(ignoreCpus));
+  Outcome outcome(Scenario scenario, Set<Cause> switchedOff)
+      throws IOException, InterruptedException {
+    Path workload = folder.resolve(switchedOff.isEmpty() ? "workload.yaml" : "experiment.yaml");
+    Files.writeString(workload, workload(scenario, switchedOff.contains(Cause.IGNORED_CPUS)));
     var running = new HashMap<String, Integer>();
     for (JsonNode job : allot.simulate(config, workload, "30s").required("jobs")) {
       running.put(job.required("name").asText(), job.required("running").asInt());
@@ -37,7 +34,7 @@ final class AllotRun {
   }
 
   /** allot places after each submission, so jobs wait together only behind a short first one. */
-  private String workload(boolean ignoreCpus) {
+  private static String workload(Scenario scenario, boolean ignoreCpus) {
     var text = new StringBuilder(Allot.nodes(scenario.nodes(), scenario.node()) + "jobs:\n");
     text.append(
         "  - {name: gate, queue: %s, cpu: 1m, duration: 1s}\n".formatted(scenario.firstLeaf()));

@@ -25,7 +25,7 @@ public final class Differential {
     var tally = new TreeMap<String, Integer>();
     for (long seed = first; seed <= last; seed++) {
       Scenario scenario = Generator.scenario(seed);
-      var run = new AllotRun(allot, scenario, Path.of(arguments[1], "seed-" + seed));
+      var run = new AllotRun(allot, scenario.xml(), Path.of(arguments[1], "seed-" + seed));
       tally.merge(verdict(seed, scenario, run), 1, Integer::sum);
     }
     System.out.println();
@@ -37,16 +37,25 @@ public final class Differential {
   private static String verdict(long seed, Scenario scenario, AllotRun allot)
       throws IOException, InterruptedException {
     List<Outcome.Gap> gaps = gaps(scenario, allot, Set.of());
+    List<Set<Cause>> experiments = fewestFirst(scenario);
+    // Known differences could cancel an unknown one, so this is tried even where there is no gap.
+    List<Outcome.Gap> hidden = gaps(scenario, allot, experiments.get(experiments.size() - 1));
+    if (!hidden.isEmpty()) {
+      return report(seed, UNEXPLAINED, hidden);
+    }
     if (gaps.isEmpty()) {
       return "agree";
     }
-    String verdict = UNEXPLAINED;
-    for (Set<Cause> causes : fewestFirst(scenario)) {
+    for (Set<Cause> causes : experiments) {
       if (gaps(scenario, allot, causes).isEmpty()) {
-        verdict = causes.stream().map(cause -> cause.description).collect(Collectors.joining("; "));
-        break;
+        var descriptions = causes.stream().map(cause -> cause.description);
+        return report(seed, descriptions.collect(Collectors.joining("; ")), gaps);
       }
     }
+    throw new IllegalStateException("seed " + seed + " gave two results for one experiment");
+  }
+
+  private static String report(long seed, String verdict, List<Outcome.Gap> gaps) {
     System.out.printf("seed %d: %s%n", seed, verdict);
     gaps.forEach(gap -> System.out.println("    " + gap));
     return verdict;
@@ -54,15 +63,15 @@ public final class Differential {
 
   private static List<Outcome.Gap> gaps(Scenario scenario, AllotRun allot, Set<Cause> switchedOff)
       throws IOException, InterruptedException {
-    Outcome yarn = YarnRun.outcome(scenario, switchedOff);
-    return Outcome.gaps(scenario, yarn, allot.outcome(switchedOff));
+    Scenario run = switchedOff.contains(Cause.PACKING) ? scenario.onOneNode() : scenario;
+    return Outcome.gaps(run, YarnRun.outcome(run, switchedOff), allot.outcome(run, switchedOff));
   }
 
   /** Every combination of the causes that can be at work in the scenario. */
   private static List<Set<Cause>> fewestFirst(Scenario scenario) {
     var combinations = new ArrayList<Set<Cause>>();
     for (Cause cause : Cause.values()) {
-      if (cause == Cause.IGNORED_CPUS && scenario.countsCpus()) {
+      if (!cause.canAffect(scenario)) {
         continue;
       }
       for (Set<Cause> others : List.copyOf(combinations)) {

@@ -33,6 +33,10 @@ record Scenario(
     return jobs().stream().filter(job -> (job.queue() + ".").startsWith(queue + ".")).toList();
   }
 
+  Scenario onOneNode() {
+    return new Scenario(properties, countsCpus, queues, 1, node.times(nodes), together, latecomers);
+  }
+
   /** It always has a guarantee. */
   String firstLeaf() {
     var leaves = queues.stream().filter(queue -> !properties.containsKey(queue + ".queues"));

@@ -20,7 +20,8 @@ final class YarnRun {
 
   static Outcome outcome(Scenario scenario, Set<Cause> switchedOff) {
     try (var yarn = new Yarn(scenario.xml())) {
-      yarn.addNodes(scenario.nodes(), scenario.node());
+      boolean trim = switchedOff.contains(Cause.FALSE_HEADROOM);
+      yarn.addNodes(scenario.nodes(), trim ? usablePart(scenario) : scenario.node());
       var submitted = new ArrayList<Job>();
       for (Job job : scenario.jobs()) {
         if (switchedOff.contains(Cause.HARD_SHARES)) {
@@ -34,6 +35,15 @@ final class YarnRun {
       }
       return new Outcome(submitted.stream().collect(Collectors.toMap(Job::name, yarn::running)));
     }
+  }
+
+  /** A node without the surplus of whichever resource its tasks can never use up. */
+  private static Size usablePart(Scenario scenario) {
+    Size node = scenario.node();
+    Size task = scenario.jobs().stream().map(Job::task).findAny().orElse(node);
+    long mebibytesPerCpu = task.mebibytes() / task.cpus();
+    int cpus = (int) Math.min(node.cpus(), node.mebibytes() / mebibytesPerCpu);
+    return new Size(cpus * mebibytesPerCpu, cpus);
   }
 
   /** The job without the tasks that would pass its user's cap, by YARN's own figures. */
