@@ -41,6 +41,10 @@ pub(super) fn max(property: &Property) -> Result<Option<Max>, Error> {
     if property.is_unlimited() {
         return Ok(None);
     }
+    if property.value().parse().is_ok_and(|percent: f64| percent > 100.0) {
+        property.leave_out("a queue cannot have more than its parent's max");
+        return Ok(None);
+    }
     match capacity(property)? {
         Capacity::Percent(share) => Ok((share < Ppm::ONE).then_some(Max::Percent(share))),
         Capacity::Amounts(mut amounts) => {
@@ -103,6 +107,13 @@ impl Family<'_> {
         if let Some((name, _)) = given.find(|(_, capacity)| Some(discriminant(capacity)) != mode) {
             let cause = "YARN does not let siblings mix percentages, weights and amounts";
             return Err(self.properties.refuse(&format!("{}.{name}.capacity", self.path), cause));
+        }
+        let in_amounts = |capacity: &Capacity| matches!(capacity, Capacity::Amounts(_));
+        if self.path != "root"
+            && first.is_some_and(|(_, capacity)| in_amounts(capacity)) != in_amounts(self.capacity)
+        {
+            let cause = "YARN requires amounts of both a queue and its children, or of neither";
+            return Err(self.properties.refuse(&format!("{}.capacity", self.path), cause));
         }
         match (first, self.capacity) {
             (Some((_, Capacity::Amounts(_))), Capacity::Amounts(limit)) => {

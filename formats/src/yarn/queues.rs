@@ -5,7 +5,7 @@ use super::properties::Properties;
 use super::{access, limits};
 use crate::Error;
 use crate::config::{MAX_QUEUES, write};
-use allot_scheduler::{Capacity, Max, Ppm};
+use allot_scheduler::{Amounts, Capacity, Max, Ppm};
 use serde_yaml::{Mapping, Value};
 use std::collections::HashSet;
 
@@ -19,6 +19,8 @@ struct Above {
     open: bool,
     stopped: bool,
     by_priority: bool,
+    /// The nearest max that is given in amounts.
+    max: Amounts,
     limits: limits::Inherited,
 }
 
@@ -80,14 +82,15 @@ impl Walk<'_> {
         self.common(path, &mut above, out)?;
         if let Some((template, default)) = template {
             let capacity = self.capacity(&template)?.unwrap_or(default);
-            let mut leaf = self.share(&template, &capacity, &above)?;
+            let mut above = above.clone();
+            let mut leaf = self.share(&template, &capacity, &mut above)?;
             self.leaf(&template, &capacity, &mut leaf)?;
             if matches!(capacity, Capacity::Weight(_))
                 && self.properties.take(&format!("{template}.user-limit-factor")).is_none()
             {
                 leaf.insert("user_limit_factor".into(), "none".into());
             }
-            self.common(&template, &mut above.clone(), &mut leaf)?;
+            self.common(&template, &mut above, &mut leaf)?;
             out.insert("template".into(), leaf.into());
         }
         if !children.is_empty() {
@@ -122,8 +125,9 @@ impl Walk<'_> {
                     .refuse(&format!("{path}.queues"), "a queue's name may not have a dot"));
             }
             let path = format!("{path}.{name}");
-            let mut out = self.share(&path, capacity, above)?;
-            self.queue(&path, capacity, above.clone(), &mut out)?;
+            let mut above = above.clone();
+            let mut out = self.share(&path, capacity, &mut above)?;
+            self.queue(&path, capacity, above, &mut out)?;
             Ok((Value::from(*name), Value::from(out)))
         });
         written.collect()
@@ -134,18 +138,13 @@ impl Walk<'_> {
     }
 
     /// A queue's standing among its siblings.
-    fn share(&self, path: &str, capacity: &Capacity, above: &Above) -> Result<Mapping, Error> {
+    fn share(&self, path: &str, capacity: &Capacity, above: &mut Above) -> Result<Mapping, Error> {
         let mut out = write::keyed([("capacity", write::capacity(capacity))].into_iter());
-        if let Some(given) = self.properties.take(&format!("{path}.maximum-capacity"))
-            && let Some(max) = capacity::max(given)?
-        {
-            if let (Capacity::Amounts(amounts), Max::Amounts(limit), true) =
-                (capacity, &max, self.legacy_mode)
-                && let Some(resource) = capacity::excess(&[amounts], limit)
-            {
-                return Err(given.refuse(format!("is less {resource} than the queue's capacity")));
-            }
+        if let Some(max) = self.max(path, capacity, above)? {
             out.insert("max".into(), write::max(&max));
+            if let Max::Amounts(amounts) = max {
+                above.max = amounts;
+            }
         }
         if let Some(given) = self.properties.take(&format!("{path}.priority")) {
             match given.integer()? {
@@ -159,6 +158,34 @@ impl Walk<'_> {
             }
         }
         Ok(out)
+    }
+
+    fn max(&self, path: &str, capacity: &Capacity, above: &Above) -> Result<Option<Max>, Error> {
+        let Some(given) = self.properties.take(&format!("{path}.maximum-capacity")) else {
+            return Ok(None);
+        };
+        let max = capacity::max(given)?;
+        match (capacity, &max) {
+            _ if !self.legacy_mode => {}
+            (Capacity::Amounts(amounts), Some(Max::Amounts(limit))) => {
+                if let Some(resource) = capacity::excess(&[amounts], limit) {
+                    return Err(
+                        given.refuse(format!("is less {resource} than the queue's capacity"))
+                    );
+                }
+                if let Some(resource) = capacity::excess(&[limit], &above.max) {
+                    return Err(given.refuse(format!("is more {resource} than its parent's max")));
+                }
+            }
+            (Capacity::Amounts(_), Some(Max::Percent(_))) | (_, Some(Max::Amounts(_))) => {
+                given.leave_out(
+                    "has no effect in YARN unless capacity and max are both amounts, or neither is",
+                );
+                return Ok(None);
+            }
+            _ => {}
+        }
+        Ok(max)
     }
 
     /// Where the settings of leaves made on demand are, and their capacity if none is given.

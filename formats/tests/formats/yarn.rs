@@ -82,6 +82,21 @@ mappings:
 }
 
 #[test]
+fn a_max_that_does_not_bind_in_yarn_is_left_out() {
+    let maxima = ["root.a.maximum-capacity", "root.b.maximum-capacity"];
+    assert_means(
+        &format!("{TWO}; {}=[memory=1024]; {}=120", maxima[0], maxima[1]),
+        "queues: {a: {capacity: 40%}, b: {capacity: 60%}}",
+        &maxima,
+    );
+    assert_means(
+        "root.queues=a; root.a.capacity=[memory=1024]; root.a.maximum-capacity=50",
+        "queues: {a: {capacity: {memory: 1Gi}}}",
+        &maxima[..1],
+    );
+}
+
+#[test]
 fn submission_is_as_open_as_in_yarn_and_nobody_is_made_an_administrator() {
     let acls = "root.a.acl_submit_applications=ana,bo ml; root.b.acl_administer_queue=*";
     assert_means(
@@ -137,6 +152,19 @@ fn what_yarn_refuses_is_refused_by_name() {
         (
             "root.queues=a; root.a.capacity=[memory=9]; root.a.maximum-capacity=[memory=8]",
             "root.a.maximum-capacity: is less memory",
+        ),
+        (
+            "root.a.queues=x; root.a.x.capacity=[memory=9]",
+            "root.a.capacity: YARN requires amounts of both",
+        ),
+        (
+            "root.queues=a; root.a.capacity=[memory=9]; root.a.queues=x; root.a.x.capacity=100",
+            "root.a.capacity: YARN requires amounts of both",
+        ),
+        (
+            "root.queues=a; root.a.capacity=[memory=9]; root.a.maximum-capacity=[memory=9];
+             root.a.queues=x; root.a.x.capacity=[memory=1]; root.a.x.maximum-capacity=[memory=10]",
+            "root.a.x.maximum-capacity: is more memory",
         ),
     ];
     assert_refused(|more, file| import(&format!("{TWO}; {more}"), file), &cases);
