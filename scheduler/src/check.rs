@@ -36,7 +36,7 @@ impl Scheduler {
     }
 
     /// The part of `leaf`'s reservation that a task of this standing may disregard.
-    fn disregarded(&self, leaf: QueueId, standing: Standing) -> Option<Load> {
+    pub(crate) fn disregarded(&self, leaf: QueueId, standing: Standing) -> Option<Load> {
         let other = self.reservation(leaf)?;
         match standing {
             Standing::Ordinary => None,

@@ -25,7 +25,9 @@ pub struct Scheduler {
     pub(crate) policy: Arc<Policy>,
     pub(crate) names: Interner,
     pub(crate) last_job: u64,
-    /// Of all nodes together.
+    /// The exact sum of all nodes.
+    pub(crate) offered: [u128; DIMENSIONS],
+    /// The same, as far as it fits.
     pub(crate) total: Resources,
 
     pub(crate) queues: Table<QueueId, Queue>,
@@ -72,6 +74,7 @@ impl Scheduler {
             policy: Arc::default(),
             names: Interner::new(names, leaves),
             last_job: 0,
+            offered: [0; DIMENSIONS],
             total: Resources::ZERO,
             queues: Table::default(),
             queues_by_name: Map::default(),

@@ -65,13 +65,16 @@ impl Scheduler {
         None
     }
 
+    /// A promise leaves room for those before it, or they would wait for its victims as well.
     fn promised_choice(&self, node: NodeId) -> Option<Choice> {
+        let mut room = self.node(node).unused();
         self.node(node).promises.iter().find_map(|promise| {
             let job = &self.jobs[promise.job];
             let class = job.progress(promise.group).seat?.class;
             let need = Load::of(&self.shapes.demands[self.classes[class].key.shape]);
-            let met = need.resources.fits_in(&self.node(node).unused())
+            let met = need.resources.fits_in(&room)
                 && self.passes_limits(job.member, &need, Standing::Promised);
+            room = room.less(&need.resources);
             met.then_some(Choice {
                 job: promise.job,
                 group: promise.group,

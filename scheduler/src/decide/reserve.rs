@@ -20,8 +20,8 @@ impl Scheduler {
         if matches!(rival.via, Via::Backfill | Via::Preemption) {
             return false;
         }
-        let (member, node) = (self.classes[rival.class].key.member, self.node(rival.node));
         let possible = self.rooms.total.mask(&self.nodes, &self.shapes);
+        let (member, node) = (self.classes[rival.class].key.member, self.node(rival.node));
         let claimants = Sight { claimant: possible, ..Sight::NONE };
         let own_node = rival.via == Via::Reservation
             && node.reserved_by == Some(self.accounts[member].level.queue);
@@ -40,7 +40,7 @@ impl Scheduler {
         let job = &self.jobs[reserver.job];
         let (id, owner, request) = (job.id, job.owner(), job.group(reserver.group).request);
         let ahead_of = self.jobs[rival.job].id;
-        self.tally_skip(rival.class, Code::Reserved);
+        self.note_tried(rival.class);
         if let Some(leaf) = self.node(reserver.node).reserved_by {
             self.unreserve(leaf, Release::GaveWay(id));
         }

@@ -80,8 +80,9 @@ impl Scheduler {
         let changed = std::mem::take(&mut self.agenda.decided);
         if !preemption.enabled || preemption.observe_only || self.classes.is_empty() {
             self.round_due = None;
-        } else if changed && self.round_due.is_none() {
-            self.round_due = Some((self.now + 1).next_multiple_of(preemption.interval.max(1)));
+        } else if changed {
+            let next = (self.now + 1).next_multiple_of(preemption.interval.max(1));
+            self.round_due = Some(self.round_due.map_or(next, |due| due.min(next)));
         }
     }
 }

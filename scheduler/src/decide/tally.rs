@@ -42,7 +42,7 @@ impl Scheduler {
     }
 
     /// Counts an attempt on this class that was refused.
-    pub(crate) fn tally_skip(&mut self, class: ClassId, code: Code) {
+    fn tally_skip(&mut self, class: ClassId, code: Code) {
         let key = self.classes[class].key;
         *grown_to(&mut self.counts.attempts, key.kind) += 1;
         self.queue_counts(self.accounts[key.member].level.queue).skips[code as usize] += 1;

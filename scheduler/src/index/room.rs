@@ -107,8 +107,9 @@ impl Room {
         }
     }
 
-    /// The shapes that may fit somewhere.
-    pub fn mask(&self, nodes: &[Node], shapes: &Shapes) -> Mask {
+    /// The shapes that fit somewhere. One bit too many would send a search through all that waits.
+    pub fn mask(&mut self, nodes: &[Node], shapes: &Shapes) -> Mask {
+        self.check_witnesses(nodes, shapes);
         self.witnessed
             | self.offer.map_or(0, |id| shapes.mask_fitting(&self.view.of(&nodes[id.index()])))
     }
@@ -168,6 +169,10 @@ impl Room {
     pub fn settle(&mut self, nodes: &[Node], shapes: &Shapes) {
         self.close_offer(nodes, shapes);
         self.catch_up(nodes);
+        self.check_witnesses(nodes, shapes);
+    }
+
+    fn check_witnesses(&mut self, nodes: &[Node], shapes: &Shapes) {
         if self.witnessed != 0 && !self.shrunk.is_empty() {
             let only = Some(self.shrunk[0]).filter(|_| self.shrunk.len() == 1);
             for at in 0..self.witnesses.len() {

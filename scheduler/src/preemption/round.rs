@@ -31,7 +31,8 @@ impl Scheduler {
             return;
         };
         leaves.sort_unstable();
-        pool.targets = self.shares().into_iter().map(|share| (share.queue, share.target)).collect();
+        let shares = self.shares_by(Account::staying);
+        pool.targets = shares.into_iter().map(|share| (share.queue, share.target)).collect();
         let knobs = &self.policy.preemption;
         let slowed = knobs.max_per_round < Ppm::ONE || knobs.termination_factor < Ppm::ONE;
         let left =

@@ -18,11 +18,15 @@ pub struct QueueShare {
 impl Scheduler {
     /// The ideal share of every leaf. Each resource is shared out on its own, so none is ignored.
     pub fn shares(&self) -> Vec<QueueShare> {
+        self.shares_by(|account| account.used.resources)
+    }
+
+    pub(crate) fn shares_by(&self, usage: impl Fn(&Account) -> Resources) -> Vec<QueueShare> {
         let order = self.subtree(ROOT);
         let positions: Map<_, _> = order.iter().enumerate().map(|(at, &id)| (id, at)).collect();
         let observe = |&id: &QueueId| {
             let queue = &self.queues[id];
-            let used = self.accounts[queue.account].used.resources;
+            let used = usage(&self.accounts[queue.account]);
             QueueShare {
                 queue: id,
                 used,

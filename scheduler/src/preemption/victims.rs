@@ -1,6 +1,6 @@
 //! Chooses the tasks whose end lets one waiting task start.
 
-use crate::check::lack_of;
+use crate::check::{Standing, lack_of};
 use crate::index::ShapeId;
 use crate::state::*;
 use crate::*;
@@ -82,9 +82,11 @@ impl Scheduler {
         let account = &self.accounts[id];
         let mut claimed = account.claimed;
         for &leaf in account.limit.iter().flat_map(|limit| &limit.reservations) {
-            if let Some(held) =
-                self.reservation(leaf).filter(|held| !is_firm(leaf, held.yielding, waiter))
-            {
+            let later = || self.disregarded(leaf, Standing::Holder(waiter.leaf)).is_some();
+            let gives_way = |held: &&Reservation| {
+                !is_firm(leaf, held.yielding, waiter) || waiter.holder && later()
+            };
+            if let Some(held) = self.reservation(leaf).filter(gives_way) {
                 claimed.subtract(&held.need);
             }
         }

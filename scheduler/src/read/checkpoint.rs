@@ -127,7 +127,7 @@ impl Checkpoint {
             scheduler.nodes.push(Node { labels: node.labels.clone(), ..Node::default() });
             scheduler.resize_node(NodeId::at(at), node.present, node.total, node.foreign);
         }
-        scheduler.sum_nodes();
+        scheduler.rooms.total.catch_up(&scheduler.nodes);
         scheduler.apply_policy(self.policy);
         for (policy, origin) in self.unconfigured {
             let id = scheduler.names.queue(&policy.path, policy.leaf);

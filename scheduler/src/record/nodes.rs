@@ -2,6 +2,9 @@ use crate::index::View;
 use crate::state::*;
 use crate::*;
 
+/// Leaves room to add shares of the total without overflow.
+const MAX_TOTAL: u128 = 1 << 60;
+
 impl Scheduler {
     /// Every change to a node's room goes through here, so that the indexes follow.
     #[inline]
@@ -28,8 +31,9 @@ impl Scheduler {
     }
 
     pub(crate) fn apply_nodes(&mut self, present: &[NodeSpec], gone: &[NodeId]) -> Option<()> {
-        self.names.names.resources =
-            self.resource_names_with(present.iter().flat_map(|spec| &spec.resources)).ok()?;
+        let names = self.resource_names_with(present.iter().flat_map(|spec| &spec.resources));
+        let old_names = std::mem::replace(&mut self.names.names.resources, names.ok()?);
+        let old_total = self.total;
         let mut relabelled = false;
         for spec in present {
             let id = self.names.node(&spec.name);
@@ -52,16 +56,15 @@ impl Scheduler {
                 self.shapes.demands.iter().filter(|(_, demand)| demand.selector.is_some());
             selective.for_each(|(shape, _)| self.rooms.doubt(shape));
         }
-        self.sum_nodes();
-        self.share_out();
-        Some(())
-    }
-
-    pub(crate) fn sum_nodes(&mut self) {
-        let most = Resources::from_fn(|_| 1 << 60);
-        self.total =
-            self.nodes.iter().fold(Resources::ZERO, |sum, node| (sum + &node.total).min(&most));
         self.rooms.total.catch_up(&self.nodes);
+        // A user's cap binds only in what some node offers, even where no capacity has moved.
+        if Resource::all().any(|at| (old_total[at] == 0) != (self.total[at] == 0)) {
+            self.agenda.refit = self.subtree(ROOT);
+        }
+        if self.total != old_total || self.names().resources != old_names {
+            self.share_out();
+        }
+        Some(())
     }
 
     pub(crate) fn resize_node(
@@ -72,6 +75,11 @@ impl Scheduler {
         foreign: Resources,
     ) {
         let before = self.node(id).total;
+        for at in Resource::all() {
+            let sum = &mut self.offered[usize::from(at.0)];
+            *sum = *sum - u128::from(before[at]) + u128::from(total[at]);
+            self.total[at] = (*sum).min(MAX_TOTAL) as u64;
+        }
         self.change_node(id, |node| {
             node.used -= &node.foreign;
             node.used += &foreign;

@@ -99,12 +99,12 @@ impl Scheduler {
         let run =
             job.running.get_mut(&(task.group, task.index)).filter(|run| run.stop.is_none())?;
         run.stop = Some(stop);
-        let node = &mut self.nodes[run.node.index()];
-        let resident = &mut node.residents[run.place as usize];
+        let node = run.node;
+        let resident = &mut self.nodes[node.index()].residents[run.place as usize];
         resident.stopping = true;
         self.timers.remove(&(resident.ends_by, Timer::TimeLimit(task)));
         let (request, member) = (job.group(task.group).request, job.member);
-        node.leaving += &request;
+        self.change_node(node, |node| node.leaving += &request);
         self.book(member, |account| account.leaving += &request);
         Some(())
     }

@@ -1,0 +1,274 @@
+//! One random run.
+
+use crate::dice::{Dice, Feature};
+use crate::inputs::NODES;
+use crate::ledger::{Ledger, Task};
+use crate::{guarantees, limits};
+use allot_scheduler::*;
+use serde::{Serialize, de::DeserializeOwned};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// Far more inputs than a run's tasks need in order to end.
+const ENDLESS: usize = 5_000;
+
+fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
+    postcard::from_bytes(&postcard::to_stdvec(value).unwrap()).unwrap()
+}
+
+/// A scheduler with all that watches it.
+#[derive(Clone, Default)]
+struct Watched {
+    scheduler: Scheduler,
+    replay: Replay,
+    ledger: Ledger,
+    opened_jobs: BTreeSet<JobId>,
+}
+
+impl Watched {
+    /// Ends an input, and checks all that must hold after one.
+    fn settle(&mut self) -> Vec<(Time, Event)> {
+        while self.scheduler.next_placement().is_some() {}
+        let events: Vec<_> = self.scheduler.drain_events().collect();
+        if std::env::var_os("ALLOT_PROPERTY_TRACE").is_some() {
+            events.iter().for_each(|(time, event)| eprintln!("{time} {event:?}"));
+            eprintln!("--");
+        }
+        let Self { scheduler, replay, ledger, opened_jobs } = self;
+        scheduler.audit().unwrap();
+        ledger.enter(scheduler, &events);
+        for (time, event) in &events {
+            replay.apply(*time, &stored(event)).unwrap();
+            match event {
+                Event::TaskStarted(start) => {
+                    limits::check_start(
+                        scheduler,
+                        ledger,
+                        start,
+                        opened_jobs.insert(start.task.job),
+                    );
+                }
+                Event::TaskStopping { owner, cause: StopCause::Preempted(reclaim), .. } => {
+                    limits::check_preemption(scheduler, ledger, owner.queue, reclaim);
+                }
+                _ => {}
+            }
+        }
+        assert_eq!(self.replayed().checkpoint(), self.scheduler.checkpoint(), "the replay differs");
+        events
+    }
+
+    fn replayed(&self) -> Scheduler {
+        let mut replayed = self.replay.clone().finish();
+        replayed.advance(self.scheduler.now());
+        replayed
+    }
+
+    /// Carries on from a checkpoint or from the events, as after a restart.
+    fn restart(&mut self, from_checkpoint: bool) {
+        let checkpoint = self.scheduler.checkpoint();
+        if from_checkpoint {
+            self.replay = Replay::from_checkpoint(stored(&checkpoint)).unwrap();
+        }
+        let restarted = self.replayed();
+        assert_eq!(restarted.checkpoint(), checkpoint, "the restored state differs");
+        assert_eq!(restarted.queues(), self.scheduler.queues());
+        assert_eq!(restarted.nodes(), self.scheduler.nodes());
+        for job in restarted.job_ids() {
+            let codes =
+                |of: &Scheduler| of.reasons(job).iter().map(Reason::code).collect::<Vec<_>>();
+            assert_eq!(codes(&restarted), codes(&self.scheduler), "the reasons of job {job}");
+        }
+        self.scheduler = restarted;
+        self.settle();
+    }
+
+    fn describe(&self, job: JobId) -> String {
+        let Self { scheduler, ledger, .. } = self;
+        let mut lines = vec![
+            format!("{:?}", scheduler.spec(job)),
+            format!("{:?} {:?}", scheduler.reasons(job), scheduler.guarantee(job)),
+        ];
+        lines.extend(scheduler.queues().iter().map(
+            |QueueStatus { id, parent, capacity, usage, .. }| {
+                format!(
+                    "{id:?} under {parent:?} of {capacity:?} has {:?} and {:?}",
+                    usage.used, usage.reserved
+                )
+            },
+        ));
+        lines.extend(scheduler.nodes().iter().map(|node| format!("{node:?}")));
+        lines.extend(ledger.running.values().map(|Task { start, .. }| {
+            format!(
+                "job {} in {:?} has {:?} on {:?}",
+                start.task.job, start.owner.queue, start.request, start.node
+            )
+        }));
+        lines.join("\n")
+    }
+
+    /// Lets time pass with no input but deadlines and the end of each grace.
+    fn check_preemption_settles(mut self) {
+        let Preemption { interval, grace, .. } = self.scheduler.policy().preemption;
+        let mut owed_since = None;
+        for _ in 0..ENDLESS {
+            let next_kill = self.ledger.running.values().filter_map(|task| task.killed_at).min();
+            if next_kill.is_none() {
+                let owed = guarantees::owed_job(&self.scheduler, &self.ledger);
+                owed_since = owed.map(|job| owed_since.unwrap_or((job, self.scheduler.now())));
+            }
+            let next = next_kill.into_iter().chain(self.scheduler.next_deadline()).min();
+            if let Some((job, since)) = owed_since {
+                let in_time = next.is_some_and(|next| next <= since + interval + grace);
+                assert!(in_time, "job {job} is owed room\n{}", self.describe(job));
+            }
+            let Some(now) = next else { return };
+            for (&id, task) in &self.ledger.running {
+                if task.killed_at.is_some_and(|time| time <= now) {
+                    self.scheduler.task_ended(now, id, Exit::Signal(9));
+                }
+            }
+            self.scheduler.tick(now);
+            let answers = |(_, event): &(Time, Event)| match event {
+                Event::TaskStarted(start) => !start.borrowed,
+                Event::TaskStopping { cause, .. } => matches!(cause, StopCause::TimeLimit(_)),
+                Event::QueueRemoved { .. } => true,
+                _ => false,
+            };
+            if self.settle().iter().any(answers) {
+                owed_since = None;
+            }
+        }
+        panic!("preemption does not settle");
+    }
+}
+
+pub struct World {
+    dice: Dice,
+    watched: Watched,
+    now: Time,
+    /// Past this many live jobs, none is submitted.
+    crowd: usize,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let mut dice = Dice::new(seed);
+        let crowd =
+            if dice.at_times(Feature::ManyShapes, 4) { 120 } else { dice.pick(&[6, 12, 25]) };
+        let mut world = Self { dice, watched: Watched::default(), now: 0, crowd };
+        let Self { dice, watched, .. } = &mut world;
+        watched.scheduler.configure(0, Arc::new(dice.policy()));
+        let count = dice.pick(&[1, 1, 2, 4]);
+        let nodes = NODES[..count].iter().map(|name| dice.node(name)).collect();
+        watched.scheduler.update_nodes(0, nodes, &[]).unwrap();
+        (0..crowd.saturating_sub(25)).for_each(|_| world.submit());
+        world.watched.settle();
+        world
+    }
+
+    pub fn step(&mut self) {
+        self.now += self.dice.pick(&[0, 0, 1, 300, 1_000, 1_000, 4_000]);
+        if self.dice.one_in(200) {
+            self.now += 300_000;
+        }
+        self.input();
+        while self.dice.one_in(3) {
+            self.input();
+        }
+        self.watched.scheduler.advance(self.now);
+        self.watched.settle();
+        self.ask_everything();
+        if self.dice.one_in(20) {
+            self.watched.restart(self.dice.one_in(2));
+        }
+        if self.dice.at_times(Feature::Preemption, 30) {
+            self.watched.clone().check_preemption_settles();
+        }
+    }
+
+    fn input(&mut self) {
+        let Self { dice, watched: Watched { scheduler, ledger, .. }, now, .. } = self;
+        let job = dice.any(scheduler.job_ids()).unwrap_or(JobId(0));
+        match dice.between(0..=39) {
+            0 if dice.uses(Feature::Reloads) => scheduler.configure(*now, Arc::new(dice.policy())),
+            1 | 2 if dice.uses(Feature::Reloads) => {
+                scheduler.configure(*now, Arc::new(dice.edited(scheduler.policy())));
+            }
+            3 | 4 if dice.uses(Feature::NodeChanges) => {
+                let name = dice.pick(&NODES);
+                match dice.one_in(3) {
+                    true => scheduler.update_nodes(*now, vec![], &[name.into()]).unwrap(),
+                    false => scheduler.update_nodes(*now, vec![dice.node(name)], &[]).unwrap(),
+                }
+            }
+            5 | 6 => drop(scheduler.cancel(*now, job, "ana")),
+            7 | 8 => drop(scheduler.set_priority(*now, job, dice.priority(), "ana")),
+            9..=14 => scheduler.tick(*now),
+            15..=18 => {
+                let stopping = ledger.running.iter().filter(|(_, task)| task.killed_at.is_some());
+                for (&task, _) in stopping.take(dice.pick(&[1, usize::MAX])) {
+                    scheduler.task_ended(*now, task, dice.exit());
+                }
+            }
+            19..=28 => {
+                if let Some(&task) = dice.any(ledger.running.keys()) {
+                    scheduler.task_ended(*now, task, dice.exit());
+                }
+            }
+            _ => self.submit(),
+        }
+    }
+
+    fn submit(&mut self) {
+        let Watched { scheduler, ledger, .. } = &mut self.watched;
+        if scheduler.live_jobs() < self.crowd {
+            let submission = self.dice.submission(scheduler);
+            let vetted = scheduler.vet(&submission);
+            let answer =
+                scheduler.submit(self.now, submission, |job| ledger.succeeded.get(&job).copied());
+            let accepted = matches!(answer, Ok(_) | Err(Refusal::UnknownJob { .. }));
+            assert!(accepted || vetted.is_err(), "vetting missed {answer:?}");
+        }
+    }
+
+    fn ask_everything(&mut self) {
+        let scheduler = &self.watched.scheduler;
+        let Some(job) = self.dice.any(scheduler.job_ids()) else { return };
+        let guarantee = scheduler.guarantee(job);
+        assert!(guarantee.is_none_or(|guarantee| !guarantee.borrowers.is_empty()));
+        let reservation = scheduler.reservation_of(job);
+        assert!(
+            reservation.is_none_or(|reservation| reservation.held.fits_in(&reservation.request))
+        );
+        for reason in scheduler.reasons(job) {
+            assert!(scheduler.holders(&reason, 2).len() <= 2);
+            if let Reason::NoRoom { shortfall, .. } | Reason::Limit { shortfall, .. } = reason {
+                assert!(shortfall.asked > shortfall.free(), "{reason:?} does not add up");
+            }
+        }
+    }
+
+    /// Ends every job, after which nothing may be left on the books.
+    pub fn wind_up(self) {
+        let Self { mut watched, now, .. } = self;
+        for job in watched.scheduler.job_ids() {
+            watched.scheduler.cancel(now, job, "ana");
+        }
+        for &task in watched.ledger.running.keys() {
+            watched.scheduler.task_ended(now, task, Exit::Signal(15));
+        }
+        watched.settle();
+        while let Some(deadline) = watched.scheduler.next_deadline() {
+            watched.scheduler.tick(deadline);
+            watched.settle();
+        }
+        let scheduler = watched.scheduler;
+        assert_eq!(scheduler.live_jobs(), 0);
+        assert_eq!(scheduler.queues().len(), scheduler.policy().queues.len());
+        for queue in scheduler.queues() {
+            assert_eq!((queue.usage, queue.users), (Usage::default(), vec![]));
+        }
+        assert!(scheduler.nodes().iter().all(|node| node.used.is_zero() && node.held.is_none()));
+    }
+}
