@@ -2,5 +2,6 @@
 
 mod cluster;
 mod simulation;
+pub mod stress;
 
 pub use simulation::{Outcome, Simulation, simulate};

@@ -1,0 +1,135 @@
+//! A full cluster on which tasks end and start.
+
+use super::shape::{Jobs, Shape};
+use allot_scheduler::{Event, Exit, Id, Scheduler, TaskId, Time};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// In virtual time, each node reports this often.
+const HEARTBEAT: Time = 1_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Throughput {
+    pub placements: u64,
+    pub events: u64,
+    pub reservations: u64,
+    pub preemptions: u64,
+    /// With the little that it takes to make up the jobs and to follow the events.
+    pub elapsed: Duration,
+}
+
+impl Throughput {
+    pub fn placements_per_second(&self) -> f64 {
+        self.placements as f64 / self.elapsed.as_secs_f64()
+    }
+}
+
+/// The nodes take turns to end their oldest tasks. A task that is told to stop ends at once, and a
+/// job that finishes is replaced by a new one.
+pub struct Churn {
+    shape: Shape,
+    pub(super) scheduler: Scheduler,
+    pub(super) jobs: Jobs,
+    /// For each node, oldest first. Those that were stopped stay until their turn comes.
+    running: Vec<VecDeque<TaskId>>,
+    stopping: Vec<TaskId>,
+    vacancies: u32,
+    heartbeats: u64,
+    counted: Throughput,
+}
+
+impl Churn {
+    /// Submits the shape's jobs, and then fills its nodes.
+    pub fn new(shape: &Shape) -> Self {
+        let mut churn = Self::without_nodes(shape);
+        churn.submit_missing();
+        churn.add_nodes();
+        churn
+    }
+
+    pub(super) fn without_nodes(shape: &Shape) -> Self {
+        let (mut scheduler, policy) = (Scheduler::new(), shape.policy());
+        let jobs = Jobs::new(shape, &policy);
+        scheduler.configure(0, Arc::new(policy));
+        Self {
+            shape: *shape,
+            scheduler,
+            jobs,
+            running: vec![VecDeque::new(); shape.nodes as usize],
+            stopping: vec![],
+            vacancies: shape.jobs,
+            heartbeats: 0,
+            counted: Throughput::default(),
+        }
+    }
+
+    pub(super) fn add_nodes(&mut self) {
+        let nodes = self.shape.node_specs();
+        self.scheduler.update_nodes(0, nodes, &[]).expect("they offer built-in resources");
+        self.place();
+    }
+
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
+    }
+
+    /// Goes on until at least this many more tasks have been placed, or none is left to end.
+    pub fn run(&mut self, placements: u64) -> Throughput {
+        self.counted = Throughput::default();
+        let began = Instant::now();
+        while self.counted.placements < placements && self.running.iter().any(|on| !on.is_empty()) {
+            self.heartbeat();
+        }
+        Throughput { elapsed: began.elapsed(), ..self.counted }
+    }
+
+    fn heartbeat(&mut self) {
+        let nodes = u64::from(self.shape.nodes);
+        let (now, node) = (self.heartbeats * HEARTBEAT / nodes, self.heartbeats % nodes);
+        self.heartbeats += 1;
+        let tasks = &mut self.running[node as usize];
+        for task in tasks.drain(..self.shape.ends_per_offer.min(tasks.len())) {
+            self.scheduler.task_ended(now, task, Exit::Code(0));
+        }
+        self.place();
+        if self.scheduler.next_deadline().is_some_and(|due| due <= now) {
+            self.scheduler.tick(now);
+            self.place();
+        }
+        while let Some(task) = self.stopping.pop() {
+            self.scheduler.task_ended(now, task, Exit::Signal(15));
+            self.place();
+        }
+        self.submit_missing();
+    }
+
+    pub(super) fn submit_missing(&mut self) {
+        while self.vacancies > 0 {
+            self.vacancies -= 1;
+            let now = self.scheduler.now();
+            self.scheduler.submit(now, self.jobs.draw(), |_| None).expect("the job is valid");
+            self.place();
+        }
+    }
+
+    /// Ends an input, and returns how many tasks it preempted.
+    pub(super) fn place(&mut self) -> usize {
+        while self.scheduler.next_placement().is_some() {}
+        for (_, event) in self.scheduler.drain_events() {
+            self.counted.events += 1;
+            match event {
+                Event::TaskStarted(start) => {
+                    self.counted.placements += 1;
+                    self.running[start.node.index()].push_back(start.task);
+                }
+                Event::TaskStopping { task, .. } => self.stopping.push(task),
+                Event::Promised { victims, .. } => self.counted.preemptions += u64::from(victims),
+                Event::Reserved { .. } => self.counted.reservations += 1,
+                Event::JobFinished(_) => self.vacancies += 1,
+                _ => {}
+            }
+        }
+        self.stopping.len()
+    }
+}

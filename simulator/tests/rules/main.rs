@@ -1,0 +1,9 @@
+//! The rules that a scenario cannot state: refusals by the cluster, reloads, changing nodes,
+//! counts, and how much work an input makes.
+
+mod cluster;
+mod counts;
+mod harness;
+mod reloads;
+mod scale;
+mod vetting;
