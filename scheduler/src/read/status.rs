@@ -29,6 +29,17 @@ impl Scheduler {
         runs.into_iter().map(describe).collect()
     }
 
+    /// When a task that runs was started.
+    pub fn started(&self, task: TaskId) -> Option<Time> {
+        Some(self.jobs[*self.slots.get(&task.job)?].run(task)?.started)
+    }
+
+    /// How many live jobs have started a task, and how many have not.
+    pub fn job_counts(&self) -> (u32, u32) {
+        let root = &self.accounts[self.root()];
+        (root.used.jobs, root.pending_jobs)
+    }
+
     pub(crate) fn status(&self, job: &Job) -> JobStatus {
         let counts: smallvec::SmallVec<_> =
             job.progress.iter().map(|progress| progress.counts).collect();

@@ -1,0 +1,129 @@
+//! Who is asking, as the kernel tells it, and what they may do.
+
+use super::Api;
+use super::error::{Error, Reply};
+use crate::engine::{Engine, Found};
+use allot_scheduler::{Identity, JobId, Name};
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use axum::serve::IncomingStream;
+use nix::unistd::{Gid, Group, Uid, User};
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::net::UnixListener;
+
+/// How long a change to a user's groups may go unnoticed.
+const LOOKUP_LIFETIME: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub struct Peer(Option<(u32, u32)>);
+
+impl Connected<IncomingStream<'_, UnixListener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
+        Self(stream.io().peer_cred().ok().map(|peer| (peer.uid(), peer.gid())))
+    }
+}
+
+pub struct Caller {
+    pub uid: u32,
+    pub gid: u32,
+    pub who: Identity,
+    looked_up: Instant,
+}
+
+/// Recent answers from the user database, which may be slow.
+#[derive(Default)]
+pub struct Accounts(parking_lot::Mutex<HashMap<(u32, u32), Arc<Caller>>>);
+
+pub async fn identify(
+    State(api): State<Api>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Reply<Response> {
+    let own = Uid::effective();
+    let served = peer.0.filter(|&(uid, _)| own.is_root() || uid == own.as_raw());
+    let ids @ (uid, gid) = served.ok_or_else(|| {
+        Error::forbidden(
+            "this daemon serves only the user who runs it; one run as root serves everyone",
+        )
+    })?;
+    let known = api
+        .accounts
+        .0
+        .lock()
+        .get(&ids)
+        .filter(|caller| caller.looked_up.elapsed() < LOOKUP_LIFETIME)
+        .cloned();
+    let caller = match known {
+        Some(caller) => caller,
+        None => {
+            let caller = Arc::new(
+                tokio::task::spawn_blocking(move || Caller::look_up(uid, gid))
+                    .await
+                    .map_err(anyhow::Error::from)??,
+            );
+            api.accounts.0.lock().insert(ids, caller.clone());
+            caller
+        }
+    };
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+impl Caller {
+    /// A user or group with no name goes by its number.
+    fn look_up(uid: u32, gid: u32) -> anyhow::Result<Self> {
+        let user = User::from_uid(Uid::from_raw(uid))?;
+        let mut gids = vec![Gid::from_raw(gid)];
+        if let Some(user) = &user {
+            gids.extend(
+                nix::unistd::getgrouplist(&CString::new(user.name.as_str())?, user.gid)?
+                    .into_iter()
+                    .filter(|other| other.as_raw() != gid),
+            );
+        }
+        let group = |gid: Gid| {
+            Group::from_gid(gid)
+                .ok()
+                .flatten()
+                .map_or_else(|| gid.to_string(), |group| group.name)
+                .into()
+        };
+        let user: Name = user.map_or_else(|| uid.to_string(), |user| user.name).into();
+        Ok(Self {
+            uid,
+            gid,
+            who: Identity { user, groups: gids.into_iter().map(group).collect() },
+            looked_up: Instant::now(),
+        })
+    }
+
+    pub fn is_admin(&self, engine: &Engine) -> bool {
+        self.uid == Uid::effective().as_raw() || engine.config.admins.admits(&self.who)
+    }
+
+    /// The job, if the caller owns it or administers its queue.
+    pub fn controlled(&self, engine: &Engine, job: JobId) -> Reply<Found> {
+        let found = find(engine, job)?;
+        let spec = &found.status.spec;
+        if spec.user == self.who.user
+            || self.is_admin(engine)
+            || engine.scheduler.administers(&self.who, spec.queue)
+        {
+            return Ok(found);
+        }
+        Err(Error::forbidden(format!(
+            "permission denied: job {job} belongs to {}, and you do not administer its queue",
+            spec.user
+        )))
+    }
+}
+
+pub fn find(engine: &Engine, job: JobId) -> Reply<Found> {
+    engine.find(job)?.ok_or_else(|| Error::no_job(job, engine.scheduler.last_job()))
+}

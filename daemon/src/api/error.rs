@@ -1,0 +1,45 @@
+use super::wire::ErrorBody;
+use allot_scheduler::JobId;
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use std::fmt::Display;
+
+pub struct Error(StatusCode, String);
+
+pub type Reply<T> = Result<T, Error>;
+
+impl Error {
+    pub fn new(status: StatusCode, message: impl Display) -> Self {
+        Self(status, format!("{message:#}"))
+    }
+
+    pub fn refused(message: impl Display) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, message)
+    }
+
+    pub fn forbidden(message: impl Display) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    pub fn no_job(job: JobId, last: u64) -> Self {
+        let message = if (1..=last).contains(&job.0) {
+            format!("job {job} is past the retention")
+        } else {
+            format!("there is no job {job}")
+        };
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        (self.0, Json(ErrorBody { error: self.1 })).into_response()
+    }
+}

@@ -1,0 +1,170 @@
+//! Streams recorded events, one JSON object to a line.
+
+use super::Api;
+use super::error::{Error, Reply};
+use super::jobs::queue_path;
+use super::wire::HistoryQuery;
+use crate::engine::Engine;
+use crate::journal::{Key, Reader, Seq, jobs_of};
+use crate::view::{EventView, Words};
+use allot_scheduler::{Check, Event, Fate, JobId, JobSpec, Time};
+use anyhow::Result;
+use axum::body::Body;
+use axum::extract::{Query, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use bytes::Bytes;
+use http_body_util::channel::{Channel, Sender};
+
+/// Picks one job's events, and the verdicts that bore on it while it had tasks waiting.
+struct JobFilter {
+    id: JobId,
+    spec: JobSpec,
+    pending: u64,
+}
+
+struct Scan {
+    reader: Reader,
+    after: Seq,
+    /// Nothing later can match.
+    end: Seq,
+    since: Time,
+    queue: Option<String>,
+    user: Option<String>,
+    job: Option<JobFilter>,
+}
+
+fn is_within(path: &str, above: &str) -> bool {
+    path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+impl JobFilter {
+    fn keys(&self) -> Vec<Key> {
+        self.spec
+            .groups
+            .iter()
+            .map(|group| Key::request(&group.request))
+            .chain([Key::job(self.id)])
+            .collect()
+    }
+
+    fn is_held_up_by(&self, check: &Check, view: &EventView) -> bool {
+        let (queue, user) = view.subject();
+        self.pending > 0
+            && self.spec.groups.iter().any(|group| {
+                (group.request, &group.selector) == (check.demand.request, &check.demand.selector)
+            })
+            && queue.is_none_or(|above| is_within(view.words.names.queue(self.spec.queue), above))
+            && user.is_none_or(|user| user == self.spec.user)
+    }
+
+    fn takes(&mut self, view: &EventView) -> bool {
+        let jobs = jobs_of(&view.recorded.event);
+        match &view.recorded.event {
+            Event::Waiting { check, .. } => return self.is_held_up_by(check, view),
+            _ if jobs[0] != Some(self.id) => {}
+            Event::TaskStarted(_) => self.pending = self.pending.saturating_sub(1),
+            Event::TaskEnded(end) => {
+                self.pending += u64::from(matches!(
+                    end.fate,
+                    Fate::Retried | Fate::Preempted | Fate::Deferred { .. }
+                ))
+            }
+            Event::JobCancelled { .. } | Event::JobFinished(_) => self.pending = 0,
+            _ => {}
+        }
+        jobs.contains(&Some(self.id))
+    }
+}
+
+impl Scan {
+    /// The lines of the next stretch of the journal.
+    fn step(&mut self, upto: Seq) -> Result<Vec<u8>> {
+        let keys = self.job.as_ref().map(JobFilter::keys);
+        self.after = self
+            .reader
+            .read(self.after, upto, keys.as_deref())?
+            .last()
+            .map_or(upto, |last| last.seq);
+        let (words, mut lines) = (Words::recorded(self.reader.names()), Vec::new());
+        for recorded in self.reader.events() {
+            let view = EventView { recorded, words };
+            let (queue, user) = view.subject();
+            if self.job.as_mut().is_none_or(|job| job.takes(&view))
+                && recorded.time >= self.since
+                && self
+                    .queue
+                    .as_deref()
+                    .is_none_or(|above| queue.is_some_and(|queue| is_within(queue, above)))
+                && self.user.as_deref().is_none_or(|wanted| user == Some(wanted))
+            {
+                view.write_json(&words.event(&recorded.event).to_string(), &mut lines)?;
+                lines.push(b'\n');
+            }
+            if matches!((&recorded.event, &self.job), (Event::JobFinished(status), Some(job)) if status.id == job.id)
+            {
+                self.end = recorded.seq;
+            }
+        }
+        Ok(lines)
+    }
+
+    async fn send(
+        mut self,
+        api: Api,
+        follow: bool,
+        lines: &mut Sender<Bytes, anyhow::Error>,
+    ) -> Result<()> {
+        let mut synced = api.daemon.synced.clone();
+        loop {
+            let upto = self.end.min(*synced.borrow_and_update());
+            while self.after < upto {
+                let found;
+                (found, self) =
+                    tokio::task::spawn_blocking(move || (self.step(upto), self)).await?;
+                // Even an empty piece shows whether the client is still there.
+                lines.send_data(found?.into()).await?;
+            }
+            if !follow || self.after >= self.end {
+                return Ok(());
+            }
+            synced.changed().await?;
+        }
+    }
+}
+
+pub async fn stream(
+    State(api): State<Api>,
+    Query(query): Query<HistoryQuery>,
+) -> Reply<impl IntoResponse> {
+    let queue = queue_path(&api, query.queue).await?;
+    let (job, since) = (query.job, query.since_ms.unwrap_or(0));
+    let locate = move |engine: &mut Engine| -> Reply<_> {
+        let Some(id) = job else { return Ok((None, 0, Seq::MAX)) };
+        let spec = super::caller::find(engine, id)?.status.spec;
+        let stored = engine.journal.stored(id)?.ok_or_else(|| Error::no_job(id, 0))?;
+        let pending = spec.groups.iter().map(|group| group.indexes.count()).sum();
+        Ok((
+            Some(JobFilter { id, spec, pending }),
+            stored.first_seq - 1,
+            stored.last_seq.unwrap_or(Seq::MAX),
+        ))
+    };
+    // As a change, so that all that has happened so far is durable, and therefore shown.
+    let (job, before_job, end) = api.daemon.engine.change(locate).await??;
+    let journal = api.daemon.state_dir.journal();
+    let reader = Reader::open(&journal)?;
+    let after = before_job.max(query.after_seq.unwrap_or(0)).max(if job.is_some() {
+        0
+    } else {
+        reader.before(since)?
+    });
+    let scan = Scan { reader, after, end, since, queue, user: query.user, job };
+    let (mut lines, body) = Channel::new(2);
+    tokio::spawn(async move {
+        if let Err(error) = scan.send(api, query.follow, &mut lines).await {
+            lines.abort(error);
+        }
+    });
+    Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::new(body)))
+}

@@ -1,0 +1,168 @@
+use super::Api;
+use super::caller::{Caller, find};
+use super::error::{Error, Reply};
+use super::wire::{JobsPage, JobsQuery, NewPriority, PrivateView, WaitQuery};
+use crate::engine::Engine;
+use crate::journal::{JobFilter, Listed, Stored};
+use crate::view::{JobView, WhyView, Words};
+use allot_scheduler::{JobId, Refusal};
+use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The live jobs of one page are described on the engine's thread.
+const MAX_PAGE: u32 = 2_000;
+
+/// The full path of the queue that a filter names.
+pub async fn queue_path(api: &Api, name: Option<String>) -> Reply<Option<String>> {
+    let Some(name) = name else { return Ok(None) };
+    let resolve = move |engine: &mut Engine| {
+        // The past may lie in queues that are gone, so every path that there has been counts.
+        let (paths, dotted) = (&engine.scheduler.names().queues, format!(".{name}"));
+        let exact =
+            paths.iter().find(|path| **path == name || path.strip_prefix("root") == Some(&dotted));
+        let mut matches: Vec<_> = exact.map_or_else(
+            || paths.iter().filter(|path| path.ends_with(&dotted)).cloned().collect(),
+            |path| vec![path.clone()],
+        );
+        matches.sort_unstable();
+        matches.dedup();
+        let refusal = match &matches[..] {
+            [only] => return Ok(Some(only.to_string())),
+            [] => Refusal::UnknownQueue { name: name.into(), usable: paths.clone() },
+            _ => Refusal::AmbiguousQueue { name: name.into(), matches },
+        };
+        Err(Error::refused(Words::live(&engine.scheduler).refusal(&refusal)))
+    };
+    api.daemon.engine.ask(resolve).await?
+}
+
+pub async fn list(State(api): State<Api>, Query(query): Query<JobsQuery>) -> Reply<Json<JobsPage>> {
+    let state = query.state.as_deref().map(str::to_ascii_lowercase);
+    let final_state =
+        ["succeeded", "failed", "killed"].into_iter().find(|name| state.as_deref() == Some(name));
+    let finished = match state.as_deref() {
+        None => None,
+        Some("live" | "pending" | "running") => Some(false),
+        Some(other) if other == "finished" || final_state.is_some() => Some(true),
+        Some(other) => {
+            return Err(Error::refused(format!(
+                "{other:?} is no state: use pending, running, succeeded, failed, killed, live or finished"
+            )));
+        }
+    };
+    let limit = query.limit.unwrap_or(MAX_PAGE).clamp(1, MAX_PAGE);
+    let filter = JobFilter {
+        before: query.before,
+        user: query.user,
+        queue: queue_path(&api, query.queue).await?,
+        finished,
+        final_state,
+        limit,
+    };
+    let (mut jobs, live) = api
+        .read(move |reader| {
+            let (rows, mut jobs, mut live) = (reader.list(&filter)?, Vec::new(), Vec::new());
+            let words = Words::recorded(reader.load_names()?);
+            for row in rows {
+                match row {
+                    Listed::Live(job) => live.push(job),
+                    Listed::Finished(job) => {
+                        jobs.push(JobView::new(&job.status, words.with_resources(&job.resources)))
+                    }
+                }
+            }
+            Ok((jobs, live))
+        })
+        .await?;
+    let describe = move |engine: &mut Engine| {
+        live.into_iter().map(|job| Ok(engine.view(&find(engine, job)?))).collect::<Reply<Vec<_>>>()
+    };
+    jobs.extend(api.daemon.engine.ask(describe).await??);
+    jobs.sort_unstable_by_key(|job| std::cmp::Reverse(job.id));
+    let next =
+        jobs.last().filter(|_| jobs.len() == limit as usize).and_then(|job| job.id).map(|id| id.0);
+    if let Some(state @ ("pending" | "running")) = state.as_deref() {
+        jobs.retain(|job| job.state == state);
+    }
+    Ok(Json(JobsPage { jobs, next }))
+}
+
+pub async fn show(
+    State(api): State<Api>,
+    Path(job): Path<JobId>,
+    Query(query): Query<WaitQuery>,
+) -> Reply<Json<JobView>> {
+    if let Some(wait) = query.wait_ms {
+        let finished = api.daemon.engine.ask(move |engine| engine.watch(job)).await?;
+        tokio::time::timeout(Duration::from_millis(wait), finished).await.ok();
+    }
+    api.daemon.engine.ask(move |engine| Ok(Json(engine.view(&find(engine, job)?)))).await?
+}
+
+pub async fn why(State(api): State<Api>, Path(job): Path<JobId>) -> Reply<Json<WhyView>> {
+    let explain = move |engine: &mut Engine| {
+        find(engine, job)
+            .map(|found| Json(WhyView::new(&found.status, &engine.scheduler, engine.words(&found))))
+    };
+    api.daemon.engine.ask(explain).await?
+}
+
+/// What is stored of a job that the caller may look into.
+pub fn stored(engine: &Engine, caller: &Caller, job: JobId) -> Reply<Stored> {
+    caller.controlled(engine, job)?;
+    engine.journal.stored(job)?.ok_or_else(|| Error::no_job(job, 0))
+}
+
+pub async fn private(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Path(job): Path<JobId>,
+) -> Reply<Json<PrivateView>> {
+    let Stored { private, submitted, .. } =
+        api.daemon.engine.ask(move |engine| stored(engine, &caller, job)).await??;
+    Ok(Json(PrivateView {
+        commands: private
+            .commands
+            .into_iter()
+            .map(|command| command.into_iter().map(Into::into).collect())
+            .collect(),
+        folder: private.folder.into(),
+        output: private
+            .keeps_output
+            .then(|| api.daemon.state_dir.output(job, submitted).display().to_string()),
+    }))
+}
+
+/// Cancelling a job that has finished changes nothing, and is no error.
+pub async fn cancel(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Path(job): Path<JobId>,
+) -> Reply<Json<JobView>> {
+    let cancel = move |engine: &mut Engine| {
+        engine.require_journal()?;
+        caller.controlled(engine, job)?;
+        engine.cancel(job, &caller.who.user);
+        Ok(Json(engine.view(&find(engine, job)?)))
+    };
+    api.daemon.engine.change(cancel).await?
+}
+
+pub async fn set_priority(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Path(job): Path<JobId>,
+    Json(NewPriority { priority }): Json<NewPriority>,
+) -> Reply<Json<JobView>> {
+    let change = move |engine: &mut Engine| {
+        engine.require_journal()?;
+        if caller.controlled(engine, job)?.status.finished.is_some() {
+            return Err(Error::refused(format!("job {job} has finished")));
+        }
+        engine.set_priority(job, priority, &caller.who.user);
+        Ok(Json(engine.view(&find(engine, job)?)))
+    };
+    api.daemon.engine.change(change).await?
+}

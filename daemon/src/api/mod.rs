@@ -1,0 +1,116 @@
+//! HTTP and JSON: all of it on the Unix socket, and what anyone may read on the TCP port.
+
+mod caller;
+mod error;
+mod history;
+mod jobs;
+mod output;
+mod status;
+mod submit;
+pub mod wire;
+
+use crate::journal::Reader;
+use crate::serve::Daemon;
+use crate::state_dir::{SOCKET, is_root};
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use error::Error;
+use std::net::IpAddr;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+
+/// More than the kernel lets one command and its environment take.
+const MAX_BODY_BYTES: usize = 8 << 20;
+
+#[derive(Clone)]
+struct Api {
+    daemon: Arc<Daemon>,
+    accounts: Arc<caller::Accounts>,
+}
+
+impl Api {
+    /// Reads the journal on a thread that may block.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&mut Reader) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let journal = self.daemon.state_dir.journal();
+        tokio::task::spawn_blocking(move || read(&mut Reader::open(&journal)?)).await?
+    }
+}
+
+fn public_routes() -> Router<Api> {
+    Router::new()
+        .route("/api/v1/jobs", get(jobs::list))
+        .route("/api/v1/jobs/{job}", get(jobs::show))
+        .route("/api/v1/jobs/{job}/why", get(jobs::why))
+        .route("/api/v1/queues", get(status::queues))
+        .route("/api/v1/nodes", get(status::nodes))
+        .route("/api/v1/history", get(history::stream))
+        .route("/metrics", get(status::metrics))
+}
+
+pub fn serve_socket(daemon: Arc<Daemon>) -> Result<()> {
+    let path = daemon.state_dir.path().join(SOCKET);
+    // The lock on the folder shows that whoever made this one has gone.
+    std::fs::remove_file(&path).ok();
+    let bound = daemon.state_dir.with_socket(|path| tokio::net::UnixListener::bind(path));
+    let listener = bound.with_context(|| format!("cannot listen on {}", path.display()))?;
+    std::fs::set_permissions(
+        &path,
+        PermissionsExt::from_mode(if is_root() { 0o666 } else { 0o600 }),
+    )?;
+    let api = Api { daemon, accounts: Arc::default() };
+    let routes = public_routes()
+        .route("/api/v1/jobs", post(submit::submit))
+        .route("/api/v1/dry-run", post(submit::dry_run))
+        .route("/api/v1/jobs/{job}/private", get(jobs::private))
+        .route("/api/v1/jobs/{job}/output", get(output::stream))
+        .route("/api/v1/jobs/{job}/cancel", post(jobs::cancel))
+        .route("/api/v1/jobs/{job}/priority", put(jobs::set_priority))
+        .route("/api/v1/config", get(status::config))
+        .route("/api/v1/reload", post(status::reload))
+        .route("/api/v1/sinks", get(status::sinks))
+        .route("/api/v1/whoami", get(status::whoami))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(api.clone(), caller::identify))
+        .with_state(api);
+    tokio::spawn(
+        axum::serve(listener, routes.into_make_service_with_connect_info::<caller::Peer>())
+            .into_future(),
+    );
+    Ok(())
+}
+
+pub fn serve_port(daemon: Arc<Daemon>, listener: std::net::TcpListener) -> Result<()> {
+    let mut routes = public_routes().with_state(Api { daemon, accounts: Arc::default() });
+    if listener.local_addr()?.ip().is_loopback() {
+        routes = routes.layer(middleware::from_fn(refuse_foreign_hosts));
+    }
+    listener.set_nonblocking(true)?;
+    tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).into_future());
+    Ok(())
+}
+
+/// Otherwise a web page could read the loopback port through a name that it points there.
+async fn refuse_foreign_hosts(request: Request, next: Next) -> Response {
+    let authority = request
+        .headers()
+        .get(header::HOST)
+        .and_then(|host| axum::http::uri::Authority::try_from(host.as_bytes()).ok());
+    let is_local = |host: &str| {
+        host.eq_ignore_ascii_case("localhost")
+            || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    };
+    match authority.is_some_and(|authority| is_local(authority.host())) {
+        true => next.run(request).await,
+        false => {
+            Error::new(StatusCode::FORBIDDEN, "this port answers only to localhost").into_response()
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Streams a job's output as [`Frame`]s.
+
+use super::Api;
+use super::caller::{Caller, find};
+use super::error::{Error, Reply};
+use super::jobs::stored;
+use super::wire::{Frame, OutputQuery};
+use crate::cluster::output::{OutputFile, Stream};
+use crate::engine::Engine;
+use crate::journal::Stored;
+use crate::view::JobView;
+use allot_scheduler::{JobId, TaskId};
+use anyhow::{Context, Result};
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use bytes::Bytes;
+use http_body_util::channel::{Channel, Sender};
+use std::collections::BTreeMap;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::oneshot;
+
+const CHUNK_BYTES: u64 = 256 << 10;
+/// The files are looked at often while they grow, and less often while they do not.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(200));
+
+struct Follower {
+    api: Api,
+    job: JobId,
+    /// `None` where the job keeps no output.
+    folder: Option<PathBuf>,
+    uid: u32,
+    task: Option<u32>,
+    sent: BTreeMap<OutputFile, u64>,
+    frames: Sender<Bytes, anyhow::Error>,
+}
+
+pub async fn stream(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Path(job): Path<JobId>,
+    Query(query): Query<OutputQuery>,
+) -> Reply<Body> {
+    let open = move |engine: &mut Engine| {
+        Ok::<_, Error>((stored(engine, &caller, job)?, query.follow.then(|| engine.watch(job))))
+    };
+    let (Stored { private, submitted, .. }, finished) = api.daemon.engine.ask(open).await??;
+    let folder = private.keeps_output.then(|| api.daemon.state_dir.output(job, submitted));
+    let (frames, body) = Channel::new(4);
+    let mut follower = Follower {
+        api,
+        job,
+        folder,
+        uid: private.uid,
+        task: query.task,
+        sent: BTreeMap::new(),
+        frames,
+    };
+    tokio::spawn(async move {
+        if let Err(error) = follower.run(finished).await {
+            follower.frames.abort(error);
+        }
+    });
+    Ok(Body::new(body))
+}
+
+impl Follower {
+    async fn run(&mut self, finished: Option<oneshot::Receiver<()>>) -> Result<()> {
+        if let Some(finished) = finished {
+            self.follow(finished).await?;
+        }
+        let (job, _) = self.look().await?;
+        for file in self.files() {
+            self.pump(file).await?;
+        }
+        self.send(Frame::Job(serde_json::to_vec(&job)?.into())).await
+    }
+
+    async fn follow(&mut self, mut finished: oneshot::Receiver<()>) -> Result<()> {
+        let (mut pause, mut told, mut progress, mut was_running) =
+            (PAUSES.0, None, None, Vec::new());
+        loop {
+            if let Ok(outcome) = tokio::time::timeout(pause, &mut finished).await {
+                return outcome.context(crate::engine::STOPPING);
+            }
+            let (job, running) = self.look().await?;
+            let reason = job.reason.as_ref().map(|reason| reason.code);
+            if std::mem::replace(&mut told, reason) != reason {
+                self.send(Frame::Job(serde_json::to_vec(&job)?.into())).await?;
+            }
+            let streams = |task: &TaskId| {
+                [Stream::Out, Stream::Err].map(|stream| OutputFile {
+                    group: task.group,
+                    index: task.index,
+                    stream,
+                })
+            };
+            let mut files: Vec<_> = running.iter().chain(&was_running).flat_map(streams).collect();
+            // Tasks that came and went between two looks are found by their files.
+            if progress.replace(job.pending) != Some(job.pending) {
+                files.extend(self.files().into_iter().filter(|file| !self.sent.contains_key(file)));
+            }
+            files.sort_unstable();
+            files.dedup();
+            let mut grew = false;
+            for file in files {
+                grew |= self.pump(file).await?;
+            }
+            // Even an empty piece shows whether the client is still there.
+            self.frames.send_data(Bytes::new()).await?;
+            (pause, was_running) =
+                (if grew { PAUSES.0 } else { (pause * 2).min(PAUSES.1) }, running);
+        }
+    }
+
+    async fn look(&self) -> Result<(JobView, Vec<TaskId>)> {
+        let job = self.job;
+        let look = move |engine: &mut Engine| {
+            let running = engine
+                .scheduler
+                .running_tasks(job)
+                .into_iter()
+                .map(|running| running.task)
+                .collect();
+            find(engine, job).ok().map(|found| (engine.view(&found), running))
+        };
+        self.api.daemon.engine.ask(look).await?.context("the job is gone")
+    }
+
+    fn files(&self) -> Vec<OutputFile> {
+        self.folder.as_deref().map(OutputFile::list).unwrap_or_default()
+    }
+
+    /// Sends what the file holds now and has not been sent. Returns whether there was any.
+    async fn pump(&mut self, name: OutputFile) -> Result<bool> {
+        let wanted =
+            self.folder.as_deref().filter(|_| self.task.is_none_or(|index| index == name.index));
+        let Some(file) = wanted.and_then(|folder| name.open(folder, self.uid)) else {
+            return Ok(false);
+        };
+        let (start, end) = (self.sent.get(&name).copied().unwrap_or(0), file.metadata()?.len());
+        let mut offset = start;
+        while offset < end {
+            let mut chunk = vec![0; (end - offset).min(CHUNK_BYTES) as usize];
+            let length = file.read_at(&mut chunk, offset)?;
+            if length == 0 {
+                break;
+            }
+            chunk.truncate(length);
+            offset += length as u64;
+            self.send(if name.stream == Stream::Out {
+                Frame::Stdout(chunk.into())
+            } else {
+                Frame::Stderr(chunk.into())
+            })
+            .await?;
+        }
+        self.sent.insert(name, offset);
+        Ok(offset > start)
+    }
+
+    async fn send(&mut self, frame: Frame) -> Result<()> {
+        Ok(self.frames.send_data(frame.encode()).await?)
+    }
+}

@@ -1,0 +1,93 @@
+//! Requests about the daemon as a whole.
+
+use super::Api;
+use super::caller::Caller;
+use super::error::{Error, Reply};
+use super::wire::{ConfigView, ReloadQuery};
+use crate::cluster::local_node;
+use crate::engine::Engine;
+use crate::serve::ReloadOutcome;
+use crate::view::{NodeView, Snapshot, Words};
+use allot_formats::config::Config;
+use allot_scheduler::Name;
+use allot_sink_host::SinkStatus;
+use axum::extract::{Query, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::{Extension, Json};
+use std::sync::Arc;
+
+pub async fn queues(State(api): State<Api>) -> Reply<Json<Snapshot>> {
+    Ok(Json(api.daemon.snapshot(false).await?))
+}
+
+pub async fn metrics(State(api): State<Api>) -> Reply<impl IntoResponse> {
+    Ok((
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        api.daemon.render_metrics().await?,
+    ))
+}
+
+pub async fn nodes(State(api): State<Api>) -> Reply<Json<Vec<NodeView>>> {
+    let describe = |engine: &mut Engine| {
+        let (enforcement, words) = (engine.cluster.enforcement(), Words::live(&engine.scheduler));
+        engine
+            .scheduler
+            .nodes()
+            .iter()
+            .map(|node| NodeView::new(node, &enforcement, words))
+            .collect()
+    };
+    Ok(Json(api.daemon.engine.ask(describe).await?))
+}
+
+pub async fn sinks(State(api): State<Api>) -> Json<Vec<SinkStatus>> {
+    Json(api.daemon.sinks.status())
+}
+
+pub async fn whoami(Extension(caller): Extension<Arc<Caller>>) -> Json<Name> {
+    Json(caller.who.user.clone())
+}
+
+/// With the detected resources filled in. Sinks' settings may hold credentials, so only
+/// administrators see them.
+pub async fn config(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+) -> Reply<Json<ConfigView>> {
+    let (config, is_admin) = api
+        .daemon
+        .engine
+        .ask(move |engine| (engine.config.clone(), caller.is_admin(engine)))
+        .await?;
+    let mut config = Config::clone(&config);
+    config.resources = local_node(&api.daemon.machine, &config).resources;
+    if !is_admin {
+        config.sinks.clear();
+    }
+    Ok(Json(ConfigView {
+        yaml: config.to_yaml(),
+        json: serde_json::to_value(&config).map_err(anyhow::Error::from)?,
+    }))
+}
+
+pub async fn reload(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Query(query): Query<ReloadQuery>,
+) -> Reply<Json<ReloadOutcome>> {
+    if !api.daemon.engine.ask(move |engine| caller.is_admin(engine)).await? {
+        return Err(Error::forbidden(
+            "permission denied: only an administrator may reload the configuration",
+        ));
+    }
+    // A task of its own, so that a client that hangs up cannot leave a reload half applied.
+    let reload = tokio::spawn(async move {
+        if query.dry_run {
+            api.daemon.preview_reload().await
+        } else {
+            api.daemon.reload(None).await
+        }
+    });
+    reload.await.map_err(anyhow::Error::from)?.map(Json).map_err(Error::refused)
+}

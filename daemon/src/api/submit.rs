@@ -1,0 +1,152 @@
+use super::Api;
+use super::caller::Caller;
+use super::error::{Error, Reply};
+use super::wire::{Accepted, NewGroup, NewJob};
+use crate::engine::{Engine, admit};
+use crate::journal::Private;
+use crate::view::{JobView, Words};
+use allot_formats::units::{parse_amount, parse_array, parse_resource_name};
+use allot_scheduler::{Amounts, Group, Name, Refusal, Scheduler, Submission, UNIT};
+use anyhow::{Context, Result, ensure};
+use axum::extract::State;
+use axum::{Extension, Json};
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+/// For whatever is recorded with a job and shown in listings.
+const MAX_NAME_BYTES: usize = 256;
+const MAX_LIST_LENGTH: usize = 10_000;
+
+fn refused(refusal: &Refusal, scheduler: &Scheduler) -> Error {
+    Error::refused(format!("the job was rejected: {}", Words::live(scheduler).refusal(refusal)))
+}
+
+pub async fn submit(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Json(job): Json<NewJob>,
+) -> Reply<Json<Accepted>> {
+    let (submission, private) = read(job, &caller).map_err(Error::refused)?;
+    let submit = move |engine: &mut Engine| {
+        engine.require_journal()?;
+        engine.submit(submission, private)?.map_err(|refusal| refused(&refusal, &engine.scheduler))
+    };
+    Ok(Json(Accepted { id: api.daemon.engine.change(submit).await?? }))
+}
+
+/// Gives the job to a copy of the real scheduler.
+pub async fn dry_run(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Json(job): Json<NewJob>,
+) -> Reply<Json<JobView>> {
+    let (submission, _) = read(job, &caller).map_err(Error::refused)?;
+    let after = submission.after.clone();
+    let (mut copy, outcomes) = api
+        .daemon
+        .engine
+        .ask(move |engine| (engine.scheduler.clone(), engine.outcomes(&after)))
+        .await?;
+    let id =
+        admit(&mut copy, submission, &outcomes?).map_err(|refusal| refused(&refusal, &copy))?;
+    while copy.next_placement().is_some() {}
+    let status = copy.job(id).ok_or_else(|| {
+        Error::refused("the job would be killed at once: a job that it comes after did not succeed")
+    })?;
+    Ok(Json(JobView { id: None, ..JobView::new(&status, Words::live(&copy)) }))
+}
+
+fn short(what: &str, name: Name) -> Result<Name> {
+    ensure!(
+        (1..=MAX_NAME_BYTES).contains(&name.len()),
+        "{what} must have from 1 to {MAX_NAME_BYTES} bytes"
+    );
+    Ok(name)
+}
+
+fn read(job: NewJob, caller: &Caller) -> Result<(Submission, Private)> {
+    ensure!(
+        job.after.len() <= MAX_LIST_LENGTH,
+        "a job may come after at most {MAX_LIST_LENGTH} others"
+    );
+    let commands: Vec<Vec<OsString>> = job
+        .groups
+        .iter()
+        .map(|group| group.command.iter().cloned().map(Into::into).collect())
+        .collect();
+    ensure!(
+        commands.iter().all(|command| command.first().is_some_and(|program| !program.is_empty())),
+        "the command is empty"
+    );
+    let program = Path::new(
+        commands.first().and_then(|command| command.first()).context("a job needs a command")?,
+    );
+    let name = job.name.unwrap_or_else(|| {
+        program
+            .file_name()
+            .unwrap_or(program.as_os_str())
+            .to_string_lossy()
+            .chars()
+            .take(64)
+            .collect()
+    });
+    let submission = Submission {
+        name: short("a job's name", name)?,
+        who: caller.who.clone(),
+        queue: job.queue.map(|queue| short("a queue's name", queue)).transpose()?,
+        priority: job.priority,
+        after: job.after,
+        groups: job.groups.into_iter().map(read_group).collect::<Result<_>>()?,
+    };
+    let private = Private {
+        uid: caller.uid,
+        gid: caller.gid,
+        umask: job.umask.unwrap_or(0o077) & 0o777,
+        folder: job.folder.into(),
+        commands,
+        keeps_output: !job.no_output,
+        environment: job
+            .environment
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
+    };
+    ensure!(Path::new(&private.folder).is_absolute(), "the folder must be an absolute path");
+    Ok((submission, private))
+}
+
+fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
+    let mut request = Amounts::new();
+    for (name, amount) in &group.resources {
+        let name = parse_resource_name(name)?;
+        let amount = parse_amount(&name, amount).with_context(|| name.clone())?;
+        ensure!(
+            name != "gpu" || amount.is_multiple_of(UNIT),
+            "a task is given whole GPUs, so gpu must be a whole number"
+        );
+        request.push((name, amount));
+    }
+    if request.iter().all(|(name, _)| name != "cpu") {
+        request.push(("cpu".into(), UNIT));
+    }
+    ensure!(group.time_limit_ms != Some(0), "a time limit must be more than zero");
+    ensure!(
+        group.after.len().max(group.selector.len()) <= MAX_LIST_LENGTH,
+        "a list may have at most {MAX_LIST_LENGTH} items"
+    );
+    group
+        .selector
+        .iter()
+        .try_for_each(|(key, value)| short("a label", format!("{key}={value}").into()).map(drop))?;
+    let defaults = Group::new(1, request);
+    Ok(Group {
+        time_limit: group.time_limit_ms,
+        indexes: group.array.map_or(Ok(defaults.indexes), |array| parse_array(&array))?,
+        kind: group.kind.map_or(Ok(defaults.kind), |kind| short("a kind", kind))?,
+        retries: group.retries,
+        after: group.after.into(),
+        selector: Some(Arc::new(group.selector)),
+        request: defaults.request,
+    })
+}

@@ -1,0 +1,259 @@
+use allot_formats::units::{parse_amount, parse_array, parse_duration, parse_resource_name};
+use allot_scheduler::{Indexes, JobId, Millis, Name, Time};
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+/// Shares a machine between teams, and can say why any job waits.
+#[derive(Parser)]
+#[command(name = "allot", version, max_term_width = 100)]
+pub struct Args {
+    /// The daemon's state folder [default: your own daemon's, else the system's]
+    #[arg(
+        long,
+        global = true,
+        env = "ALLOT_STATE_DIR",
+        value_name = "DIR",
+        help_heading = "Common options",
+        hide_env_values = true
+    )]
+    pub state_dir: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Common options")]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the daemon in the foreground
+    Serve {
+        /// [default: one queue, `default`, on this machine's detected resources]
+        #[arg(short, long, value_name = "FILE")]
+        config: Option<PathBuf>,
+        /// The read-only port; port 0 takes any free one [default: 127.0.0.1:8088]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<SocketAddr>,
+    },
+    /// Submit a job, and print its id
+    Submit {
+        #[command(flatten)]
+        job: JobArgs,
+        /// Say whether it would start now, and submit nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Run a job, stream its output and exit with its status; Ctrl-C cancels it
+    Run(JobArgs),
+    /// Wait for jobs to finish; exit 0 if all succeeded
+    Wait {
+        /// Ids, `last` (your latest job) or `all` (your live jobs)
+        #[arg(required = true, value_name = "JOB")]
+        jobs: Vec<Selector>,
+    },
+    /// List jobs, and why each waits
+    Jobs(JobsArgs),
+    /// Show one job
+    Show { job: Selector },
+    /// Say why a job waits
+    Why { job: Selector },
+    /// Print a job's output
+    Logs {
+        job: Selector,
+        /// Go on until the job has finished
+        #[arg(short, long)]
+        follow: bool,
+        /// Only this task of an array
+        #[arg(long, value_name = "INDEX")]
+        task: Option<u32>,
+    },
+    /// Cancel jobs
+    Cancel {
+        /// Ids, `last` (your latest job) or `all` (your live jobs)
+        #[arg(required = true, value_name = "JOB")]
+        jobs: Vec<Selector>,
+    },
+    /// Change a job's priority; higher goes first
+    Priority {
+        job: Selector,
+        #[arg(allow_negative_numbers = true, value_name = "N")]
+        priority: i32,
+    },
+    /// Show the queues: usage against capacity and max, and who borrows
+    Queues {
+        /// Add a row for each user
+        #[arg(long)]
+        users: bool,
+    },
+    /// Show the nodes, and whether requests are enforced
+    Nodes,
+    /// Print decisions with their reasons
+    History(HistoryArgs),
+    /// Check, show or import a configuration
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Read the configuration again, and print what changed
+    Reload {
+        /// Print what would change, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// List the sinks with their state and lag
+    Sinks,
+    /// Run a workload in virtual time
+    Simulate(SimulateArgs),
+}
+
+#[derive(Subcommand)]
+pub enum ConfigCommand {
+    /// Validate a file, as the daemon would
+    Check { file: PathBuf },
+    /// Print the configuration that is in force
+    Show,
+    /// Print allot's YAML for YARN's capacity-scheduler.xml
+    Import { xml: PathBuf },
+}
+
+#[derive(clap::Args)]
+pub struct JobArgs {
+    /// [default: the mapped queue, else `default`, else the only one]
+    #[arg(short, long)]
+    pub queue: Option<Name>,
+    /// CPUs for each task, such as 4 or 0.5 [default: 1]
+    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("cpu", text))]
+    pub cpu: Option<u64>,
+    /// Memory for each task, such as 4Gi
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_amount("memory", text))]
+    pub memory: Option<u64>,
+    /// GPUs for each task
+    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("gpu", text))]
+    pub gpu: Option<u64>,
+    /// Any other resource; may be repeated
+    #[arg(long, value_name = "NAME=N", value_parser = named_amount)]
+    pub resource: Vec<(Name, u64)>,
+    /// Higher goes first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub priority: Option<i32>,
+    /// A task for each index, such as 1-100; each sees its own as ALLOT_TASK_ID
+    #[arg(long, value_name = "RANGE", value_parser = parse_array)]
+    pub array: Option<Indexes>,
+    /// The time limit of each task, such as 2h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub time: Option<Millis>,
+    /// How often a task that fails is tried again [default: 0]
+    #[arg(long, value_name = "N")]
+    pub retries: Option<u32>,
+    /// Run only on a node with this label; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    pub selector: Vec<(Name, Name)>,
+    /// [default: the program's base name]
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Start once this job has succeeded; may be repeated
+    #[arg(long, value_name = "JOB", value_delimiter = ',')]
+    pub after: Vec<Selector>,
+    /// Discard the output
+    #[arg(long)]
+    pub no_output: bool,
+    /// A job file, which may have several groups; other flags override it
+    #[arg(short, long, value_name = "FILE", conflicts_with = "command")]
+    pub file: Option<PathBuf>,
+    #[arg(trailing_var_arg = true, required_unless_present = "file", value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub struct JobsArgs {
+    #[arg(short, long)]
+    pub queue: Option<String>,
+    #[arg(short, long)]
+    pub user: Option<String>,
+    /// pending, running, succeeded, failed, killed, live or finished
+    #[arg(long)]
+    pub state: Option<String>,
+    /// Show every job; without it, the table has the latest 200 live and 20 finished ones
+    #[arg(short, long)]
+    pub all: bool,
+}
+
+#[derive(clap::Args)]
+pub struct HistoryArgs {
+    #[arg(long)]
+    pub job: Option<Selector>,
+    #[arg(short, long)]
+    pub queue: Option<String>,
+    #[arg(short, long)]
+    pub user: Option<String>,
+    /// A time (2027-01-31 14:00), or how long ago (2h)
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    pub since: Option<Time>,
+    /// Go on printing; with --json, one event to a line
+    #[arg(short, long)]
+    pub follow: bool,
+}
+
+#[derive(clap::Args)]
+pub struct SimulateArgs {
+    /// [default: one queue, `default`]
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A YAML workload, or a trace ending in .swf or .swf.gz
+    pub workload: PathBuf,
+    /// Stop at this virtual time
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub until: Option<Millis>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Selector {
+    Id(JobId),
+    Last,
+    All,
+}
+
+impl FromStr for Selector {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim() {
+            "last" => Ok(Self::Last),
+            "all" => Ok(Self::All),
+            id => id
+                .parse()
+                .map(|id| Self::Id(JobId(id)))
+                .map_err(|_| "expected a job's id, `last` or `all`"),
+        }
+    }
+}
+
+fn label(text: &str) -> Result<(Name, Name)> {
+    let (key, value) = text.split_once('=').context("expected a name, `=` and a value")?;
+    Ok((key.trim().into(), value.trim().into()))
+}
+
+fn named_amount(text: &str) -> Result<(Name, u64)> {
+    let (name, amount) = label(text)?;
+    let name = parse_resource_name(&name)?;
+    let amount = parse_amount(&name, &amount)?;
+    Ok((name, amount))
+}
+
+fn moment(text: &str) -> Result<Time> {
+    if let Ok(ago) = parse_duration(text.trim_end_matches(" ago")) {
+        return Ok(crate::engine::now().saturating_sub(ago));
+    }
+    let local = |_| {
+        text.parse::<jiff::civil::DateTime>()?
+            .to_zoned(jiff::tz::TimeZone::system())
+            .map(|zoned| zoned.timestamp())
+    };
+    let time = text
+        .parse::<jiff::Timestamp>()
+        .or_else(local)
+        .ok()
+        .context("expected a time such as 2027-01-31 14:00, or a duration such as 2h")?;
+    Ok(time.as_millisecond().max(0) as Time)
+}

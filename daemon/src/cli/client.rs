@@ -1,0 +1,194 @@
+//! Talks to the daemon over its socket.
+
+use super::args::Selector;
+use crate::api::wire::{ErrorBody, JobsPage, JobsQuery};
+use crate::state_dir::StateDir;
+use crate::view::JobView;
+use allot_scheduler::JobId;
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper::{Method, Request, header};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::io::{self, ErrorKind};
+use std::time::{Duration, Instant};
+
+/// How long a waiting client gives a daemon to come back.
+const RESTART_PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Client {
+    pub state_dir: StateDir,
+    connection: SendRequest<Full<Bytes>>,
+}
+
+async fn dial(state_dir: &StateDir) -> io::Result<SendRequest<Full<Bytes>>> {
+    let stream = state_dir.with_socket(|path| std::os::unix::net::UnixStream::connect(path))?;
+    stream.set_nonblocking(true)?;
+    let (sender, connection) =
+        http1::handshake(hyper_util::rt::TokioIo::new(tokio::net::UnixStream::from_std(stream)?))
+            .await
+            .map_err(io::Error::other)?;
+    tokio::spawn(connection);
+    Ok(sender)
+}
+
+/// A path with a query string.
+pub fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
+    Ok(format!("{path}?{}", serde_urlencoded::to_string(query)?))
+}
+
+/// The next piece of a streamed reply.
+pub async fn next_piece(body: &mut Incoming) -> Result<Option<Bytes>> {
+    Ok(body.frame().await.transpose()?.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+impl Client {
+    pub async fn connect(given: Option<StateDir>) -> Result<Self> {
+        let candidates: Vec<_> = given.map_or_else(
+            || StateDir::own().into_iter().chain([StateDir::system()]).collect(),
+            |given| vec![given],
+        );
+        for state_dir in &candidates {
+            match dial(state_dir).await {
+                Ok(connection) => return Ok(Self { state_dir: state_dir.clone(), connection }),
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::NotFound | ErrorKind::ConnectionRefused
+                    ) => {}
+                Err(error) => {
+                    return Err(error).with_context(|| {
+                        format!("cannot reach the daemon of {}", state_dir.path().display())
+                    });
+                }
+            }
+        }
+        let mut tried: Vec<_> =
+            candidates.iter().map(|state_dir| state_dir.path().display().to_string()).collect();
+        tried.dedup();
+        bail!(
+            "no daemon is running on {}; start one with `allot serve`, or give --state-dir",
+            tried.join(" or ")
+        )
+    }
+
+    /// Waits for the daemon to return if `error` says that it has gone, and fails with `error` otherwise.
+    pub async fn ride_out(&mut self, error: anyhow::Error) -> Result<()> {
+        if !error.is::<hyper::Error>() && !error.is::<Stopping>() {
+            return Err(error);
+        }
+        eprintln!("allot: lost the daemon; waiting for it to return");
+        let began = Instant::now();
+        while began.elapsed() < RESTART_PATIENCE {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            if let Ok(connection) = dial(&self.state_dir).await {
+                self.connection = connection;
+                return Ok(());
+            }
+        }
+        Err(error.context("the daemon did not return; the job goes on"))
+    }
+
+    async fn request(&mut self, method: Method, path: &str, body: Vec<u8>) -> Result<Incoming> {
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("/api/v1/{path}"))
+            .header(header::HOST, "localhost");
+        let request = request.header(header::CONTENT_TYPE, "application/json").body(body.into())?;
+        self.connection.ready().await.context("the daemon hung up")?;
+        let (head, body) =
+            self.connection.send_request(request).await.context("the daemon hung up")?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let text = body.collect().await?.to_bytes();
+        let message = serde_json::from_slice(&text).map_or_else(
+            |_| format!("{}: {}", head.status, String::from_utf8_lossy(&text)),
+            |body: ErrorBody| body.error,
+        );
+        Err(if message == crate::engine::STOPPING { Stopping.into() } else { anyhow!(message) })
+    }
+
+    pub async fn stream(&mut self, path: &str) -> Result<Incoming> {
+        self.request(Method::GET, path, Vec::new()).await
+    }
+
+    pub async fn get<T: DeserializeOwned>(&mut self, path: &str) -> Result<T> {
+        parse(self.stream(path).await?).await
+    }
+
+    pub async fn send<T: DeserializeOwned>(
+        &mut self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        parse(self.request(method, path, serde_json::to_vec(body)?).await?).await
+    }
+
+    /// Oldest first: the latest `most` jobs that match, and whether there may be more.
+    pub async fn jobs<T: DeserializeOwned>(
+        &mut self,
+        mut query: JobsQuery,
+        most: usize,
+    ) -> Result<(Vec<T>, bool)> {
+        let mut jobs = Vec::new();
+        loop {
+            query.limit = u32::try_from(most - jobs.len()).ok();
+            let page: JobsPage<T> = self.get(&with_query("jobs", &query)?).await?;
+            jobs.extend(page.jobs);
+            query.before = page.next;
+            if query.before.is_none() || jobs.len() >= most {
+                jobs.reverse();
+                return Ok((jobs, query.before.is_some()));
+            }
+        }
+    }
+
+    pub async fn select(&mut self, selectors: &[Selector]) -> Result<Vec<JobId>> {
+        let mut ids = Vec::new();
+        for selector in selectors {
+            let (state, most) = match selector {
+                Selector::Id(id) => {
+                    ids.push(*id);
+                    continue;
+                }
+                Selector::Last => (None, 1),
+                Selector::All => (Some("live".into()), usize::MAX),
+            };
+            let query =
+                JobsQuery { user: Some(self.get("whoami").await?), state, ..JobsQuery::default() };
+            let (jobs, _) = self.jobs::<JobView>(query, most).await?;
+            anyhow::ensure!(most > 1 || !jobs.is_empty(), "you have no job yet");
+            ids.extend(jobs.iter().filter_map(|job| job.id));
+        }
+        Ok(ids)
+    }
+
+    pub async fn select_one(&mut self, selector: Selector) -> Result<JobId> {
+        anyhow::ensure!(
+            !matches!(selector, Selector::All),
+            "this command takes one job, not `all`"
+        );
+        self.select(&[selector]).await?.pop().context("there is no such job")
+    }
+}
+
+async fn parse<T: DeserializeOwned>(body: Incoming) -> Result<T> {
+    serde_json::from_slice(&body.collect().await?.to_bytes())
+        .context("the daemon's reply cannot be read; is it another version of allot?")
+}
+
+#[derive(Debug)]
+pub struct Stopping;
+
+impl std::fmt::Display for Stopping {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(crate::engine::STOPPING)
+    }
+}
+
+impl std::error::Error for Stopping {}

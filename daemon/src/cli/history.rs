@@ -1,0 +1,85 @@
+use super::args::HistoryArgs;
+use super::client::{Client, Stopping, next_piece, with_query};
+use super::print;
+use crate::api::wire::HistoryQuery;
+use allot_formats::units::printable;
+use anyhow::Result;
+use std::borrow::Cow;
+use std::io::Write;
+
+#[derive(serde::Deserialize)]
+struct Line<'a> {
+    seq: u64,
+    time: jiff::Timestamp,
+    #[serde(borrow)]
+    message: Cow<'a, str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Text,
+    JsonLines,
+    JsonArray,
+}
+
+pub async fn print(client: &mut Client, args: HistoryArgs, json: bool) -> Result<()> {
+    let job = match args.job {
+        Some(job) => Some(client.select_one(job).await?),
+        None => None,
+    };
+    let mut query = HistoryQuery {
+        job,
+        queue: args.queue,
+        user: args.user,
+        since_ms: args.since,
+        after_seq: None,
+        follow: args.follow,
+    };
+    let form = match (json, args.follow) {
+        (false, _) => Form::Text,
+        (true, true) => Form::JsonLines,
+        (true, false) => Form::JsonArray,
+    };
+    loop {
+        match relay(client, &mut query, form).await {
+            // Only one job's history has an end.
+            Ok(()) if args.follow && job.is_none() => client.ride_out(Stopping.into()).await?,
+            Ok(()) if form == Form::JsonArray => {
+                return print::raw(if query.after_seq.is_some() { "]\n" } else { "[]\n" });
+            }
+            Err(error) if args.follow => client.ride_out(error).await?,
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Keeps `query.after_seq` at the last event printed.
+async fn relay(client: &mut Client, query: &mut HistoryQuery, form: Form) -> Result<()> {
+    let (mut body, mut buffer, zone) = (
+        client.stream(&with_query("history", query)?).await?,
+        Vec::new(),
+        jiff::tz::TimeZone::system(),
+    );
+    while let Some(piece) = next_piece(&mut body).await? {
+        buffer.extend_from_slice(&piece);
+        let whole = buffer.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        let mut out = Vec::with_capacity(whole);
+        for json in std::str::from_utf8(&buffer[..whole])?.lines() {
+            let line: Line = serde_json::from_str(json)?;
+            let first = query.after_seq.replace(line.seq).is_none();
+            match form {
+                Form::Text => writeln!(
+                    out,
+                    "{:.3}  {}",
+                    zone.to_datetime(line.time),
+                    printable(&line.message)
+                ),
+                Form::JsonLines => writeln!(out, "{json}"),
+                Form::JsonArray => write!(out, "{}{json}", if first { "[" } else { ",\n" }),
+            }?;
+        }
+        buffer.drain(..whole);
+        print::raw(out)?;
+    }
+    Ok(())
+}

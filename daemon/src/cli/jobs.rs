@@ -1,0 +1,228 @@
+//! `jobs`, `show` and `why`.
+
+use super::args::{JobsArgs, Selector};
+use super::client::Client;
+use super::print::{self, clipped, short_queue};
+use crate::api::wire::{JobsQuery, PrivateView, Text};
+use crate::view::{GroupView, JobView, ReasonView, WhyView};
+use allot_formats::units::Elapsed;
+use allot_scheduler::Time;
+use anyhow::Result;
+use serde_json::value::RawValue;
+use std::ffi::OsString;
+
+const LIVE_ROWS: usize = 200;
+const FINISHED_ROWS: usize = 20;
+const WIDTH: usize = 100;
+
+pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()> {
+    let query =
+        JobsQuery { user: args.user, queue: args.queue, state: args.state, ..JobsQuery::default() };
+    if json {
+        return print::json(&client.jobs::<Box<RawValue>>(query, usize::MAX).await?.0);
+    }
+    let parts = match (args.all, &query.state) {
+        (true, state) => vec![(state.clone(), usize::MAX)],
+        (false, Some(state)) => vec![(Some(state.clone()), LIVE_ROWS)],
+        (false, None) => {
+            vec![(Some("live".into()), LIVE_ROWS), (Some("finished".into()), FINISHED_ROWS)]
+        }
+    };
+    let (mut jobs, mut cut) = (Vec::<JobView>::new(), false);
+    for (state, most) in parts {
+        let (found, more) = client.jobs(JobsQuery { state, ..query.clone() }, most).await?;
+        jobs.extend(found);
+        cut |= more;
+    }
+    // One that finished between the two questions has come twice.
+    jobs.sort_by_key(|job| (job.id, job.finished.is_none()));
+    jobs.dedup_by_key(|job| job.id);
+    if jobs.is_empty() {
+        print::message("no jobs; try `allot run -- echo hello`");
+        return Ok(());
+    }
+    table(&jobs, crate::engine::now())?;
+    if cut {
+        print::message("these are the latest; --all shows every job");
+    }
+    Ok(())
+}
+
+/// The code, and where it binds.
+fn brief(reason: &ReasonView) -> String {
+    let (code, facts) = (reason.code.as_str(), &reason.facts);
+    match (facts.jobs.first(), &facts.queue, &facts.resource) {
+        (Some(job), ..) => format!("{code} (job {job})"),
+        (_, Some(queue), _) => format!("{code} ({})", short_queue(queue)),
+        (_, _, Some(resource)) => format!("{code} ({resource})"),
+        _ => code.into(),
+    }
+}
+
+fn tasks(job: &JobView) -> String {
+    let done = job.tasks() - job.running - job.pending;
+    match (job.tasks(), job.running) {
+        (..=1, _) => job.tasks().to_string(),
+        (all, 0) => format!("{done}/{all}"),
+        (all, running) => format!("{done}+{running}/{all}"),
+    }
+}
+
+/// An array takes one row. Its tasks are given as done + running / all.
+pub fn table(jobs: &[JobView], now: Time) -> Result<()> {
+    let header = ["ID", "NAME", "USER", "QUEUE", "STATE", "TASKS", "WAITED", "RAN", "REASON"];
+    let row = |job: &JobView| {
+        let span = |millis: u64| {
+            Elapsed(if millis < 1000 { millis } else { millis / 1000 * 1000 }).to_string()
+        };
+        let until =
+            |moment: Option<crate::view::Moment>| moment.map_or(now, |moment| moment.millis());
+        vec![
+            job.id.map_or("-".into(), |id| id.to_string()),
+            clipped(&job.name, 16),
+            clipped(&job.user, 10),
+            clipped(short_queue(&job.queue), 16),
+            job.state.to_string(),
+            tasks(job),
+            job.id.map_or("-".into(), |_| {
+                span(until(job.started.or(job.finished)).saturating_sub(job.submitted.millis()))
+            }),
+            job.started.map_or("-".into(), |started| {
+                span(until(job.finished).saturating_sub(started.millis()))
+            }),
+            job.reason.as_ref().map(brief).or(job.cause.clone()).unwrap_or_default(),
+        ]
+    };
+    let mut rows: Vec<_> = jobs.iter().map(row).collect();
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .max(header[column].len())
+            + 2
+    };
+    let left = WIDTH.saturating_sub((0..header.len() - 1).map(width).sum()).max(12);
+    rows.iter_mut()
+        .filter_map(|row| row.last_mut())
+        .for_each(|reason| *reason = clipped(reason, left));
+    print::table(&header, rows)
+}
+
+fn text(text: &Text) -> String {
+    OsString::from(text.clone()).to_string_lossy().into_owned()
+}
+
+fn group(group: &GroupView) -> String {
+    let mut line =
+        format!("{} [{}]: {}", group.kind, group.array, print::amounts(&group.resources));
+    line.extend(
+        group
+            .time_limit_seconds
+            .map(|seconds| format!(", for at most {}", Elapsed((seconds * 1000.0) as u64))),
+    );
+    line.extend((group.retries > 0).then(|| format!(", retries: {}", group.retries)));
+    line.extend(group.selector.iter().map(|(key, value)| format!(", on {key}={value}")));
+    line
+}
+
+pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> {
+    let id = client.select_one(job).await?;
+    let job: JobView = client.get(&format!("jobs/{id}")).await?;
+    // Anyone may see the rest.
+    let private: Option<PrivateView> = client.get(&format!("jobs/{id}/private")).await.ok();
+    if json {
+        #[derive(serde::Serialize)]
+        struct Whole {
+            #[serde(flatten)]
+            job: JobView,
+            #[serde(flatten)]
+            private: Option<PrivateView>,
+        }
+        return print::json(&Whole { job, private });
+    }
+    let counts = [
+        (job.running, "running"),
+        (job.pending, "pending"),
+        (job.succeeded, "succeeded"),
+        (job.failed, "failed"),
+        (job.killed, "killed"),
+        (job.preempted, "preempted"),
+    ];
+    let counts: Vec<_> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, state)| format!("{count} {state}"))
+        .collect();
+    let mut rows = vec![
+        ("job", Some(format!("{id} ({})", job.name))),
+        ("user", Some(job.user.to_string())),
+        ("queue", Some(job.queue.to_string())),
+        ("state", Some(job.state.to_string())),
+        ("cause", job.cause.clone()),
+        (
+            "reason",
+            job.reason
+                .as_ref()
+                .map(|reason| format!("{}: {}", reason.code.as_str(), reason.message)),
+        ),
+        ("priority", Some(job.priority.to_string())),
+        (
+            "after",
+            (!job.after.is_empty())
+                .then(|| job.after.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
+        ),
+        ("tasks", Some(counts.join(", "))),
+        ("submitted", Some(print::moment(job.submitted))),
+        ("started", job.started.map(print::moment)),
+        ("finished", job.finished.map(print::moment)),
+        ("waited", (!job.waited.is_empty()).then(|| print::waited(&job.waited))),
+    ];
+    for (at, each) in job.groups.iter().enumerate() {
+        let command = private.as_ref().and_then(|private| private.commands.get(at));
+        let quoted = |command: &Vec<Text>| shell_words::join(command.iter().map(text));
+        rows.extend([("group", Some(group(each))), ("command", command.map(quoted))]);
+    }
+    rows.extend(
+        private.into_iter().flat_map(|private| {
+            [("folder", Some(text(&private.folder))), ("output", private.output)]
+        }),
+    );
+    print::table(&[], rows.into_iter().filter_map(|(key, value)| Some(vec![key.into(), value?])))
+}
+
+pub async fn why(client: &mut Client, job: Selector, json: bool) -> Result<()> {
+    let id = client.select_one(job).await?;
+    let why: WhyView = client.get(&format!("jobs/{id}/why")).await?;
+    if json {
+        return print::json(&why);
+    }
+    let job = format!("Job {id} ({})", why.name);
+    print::line(match (&why.reason, why.running, &why.cause) {
+        (Some(reason), 0, _) => {
+            format!("{job} waits on {}: {}.", reason.code.as_str(), reason.message)
+        }
+        (Some(reason), running, _) => format!(
+            "{job} has {running} running and {} waiting on {}: {}.",
+            why.pending,
+            reason.code.as_str(),
+            reason.message
+        ),
+        (None, 1.., _) => format!("{job} is running, and none of its tasks waits."),
+        (None, _, Some(cause)) => format!("{job} has finished as {}: {cause}.", why.state),
+        (None, _, None) => format!("{job} has {}.", why.state),
+    })?;
+    why.also.iter().try_for_each(|reason| {
+        print::line(format!("Also {}: {}.", reason.code.as_str(), reason.message))
+    })?;
+    why.notes.iter().try_for_each(print::line)?;
+    match (why.waited.is_empty(), why.reason.is_some()) {
+        (true, true) => Ok(()),
+        (true, false) => print::line("It did not have to wait."),
+        (false, still) => print::line(format!(
+            "It {}waited {}.",
+            if still { "has " } else { "" },
+            print::waited(&why.waited)
+        )),
+    }
+}

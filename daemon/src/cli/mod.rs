@@ -1,0 +1,82 @@
+//! The command line. Results go to standard output, and messages to standard error.
+
+mod admin;
+mod args;
+mod client;
+mod control;
+mod history;
+mod jobs;
+mod output;
+mod print;
+mod queues;
+mod simulate;
+mod submit;
+
+use crate::serve;
+use crate::state_dir::StateDir;
+use allot_formats::units::printable;
+use anyhow::{Context, Result};
+use args::{Args, Command, ConfigCommand};
+use clap::Parser;
+use client::Client;
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    run(Args::parse()).unwrap_or_else(|error| {
+        // A reader that has seen enough, such as `head`, is no fault.
+        let closed = error.downcast_ref::<print::Closed>().is_some();
+        if !closed {
+            eprintln!("allot: {}", printable(&format!("{error:#}")));
+        }
+        if closed { ExitCode::from(141) } else { ExitCode::FAILURE }
+    })
+}
+
+fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
+    let state_dir = state_dir.map(StateDir::at);
+    match command {
+        Command::Serve { config, listen } => {
+            let state_dir = state_dir
+                .or_else(StateDir::own)
+                .context("there is no home folder; give --state-dir")?;
+            serve::run(serve::Options { config, state_dir, listen })?;
+        }
+        Command::Simulate(args) => simulate::run(args, json)?,
+        Command::Config(ConfigCommand::Check { file }) => admin::check(&file, json)?,
+        Command::Config(ConfigCommand::Import { xml }) => admin::import(&xml, json)?,
+        command => {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            return runtime.block_on(async {
+                ask(&mut Client::connect(state_dir).await?, command, json).await
+            });
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The commands that need a daemon.
+async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCode> {
+    match command {
+        Command::Run(job) => return output::run(client, job, json).await,
+        Command::Wait { jobs } => return control::wait(client, &jobs, json).await,
+        Command::Cancel { jobs } => return control::cancel(client, &jobs, json).await,
+        Command::Submit { job, dry_run } => submit::submit(client, job, dry_run, json).await,
+        Command::Priority { job, priority } => {
+            control::set_priority(client, job, priority, json).await
+        }
+        Command::Logs { job, follow, task } => output::logs(client, job, follow, task, json).await,
+        Command::Jobs(filter) => jobs::list(client, filter, json).await,
+        Command::Show { job } => jobs::show(client, job, json).await,
+        Command::Why { job } => jobs::why(client, job, json).await,
+        Command::History(filter) => history::print(client, filter, json).await,
+        Command::Queues { users } => queues::queues(client, users, json).await,
+        Command::Nodes => queues::nodes(client, json).await,
+        Command::Reload { dry_run } => admin::reload(client, dry_run, json).await,
+        Command::Sinks => admin::sinks(client, json).await,
+        Command::Config(ConfigCommand::Show) => admin::show(client, json).await,
+        Command::Serve { .. } | Command::Simulate(_) | Command::Config(_) => {
+            unreachable!("these need no daemon")
+        }
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,152 @@
+//! `run` and `logs`.
+
+use super::args::{JobArgs, Selector};
+use super::client::{Client, Stopping, next_piece, with_query};
+use super::{control, print, submit};
+use crate::api::wire::{Frame, OutputQuery, PrivateView};
+use crate::view::JobView;
+use allot_scheduler::JobId;
+use anyhow::{Result, ensure};
+use bytes::{Bytes, BytesMut};
+use std::io::{self, Write};
+use std::process::ExitCode;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Passes one stream on, and after a reconnection skips what it has passed on before.
+struct Relay<W> {
+    to: W,
+    written: usize,
+    seen: usize,
+}
+
+impl<W: Write> Relay<W> {
+    fn new(to: W) -> Self {
+        Self { to, written: 0, seen: 0 }
+    }
+
+    fn pass(&mut self, piece: &Bytes) -> Result<()> {
+        let repeated = self.written.saturating_sub(self.seen).min(piece.len());
+        self.seen += piece.len();
+        self.written = self.written.max(self.seen);
+        print::bytes(&mut self.to, &piece[repeated..])
+    }
+}
+
+async fn read_frames<O: Write, E: Write>(
+    client: &mut Client,
+    path: &str,
+    out: &mut Relay<O>,
+    err: &mut Relay<E>,
+) -> Result<JobView> {
+    (out.seen, err.seen) = (0, 0);
+    let (mut body, mut buffer, mut last) = (client.stream(path).await?, BytesMut::new(), None);
+    while let Some(piece) = next_piece(&mut body).await? {
+        buffer.extend_from_slice(&piece);
+        while let Some(frame) = Frame::decode(&mut buffer) {
+            match frame {
+                Frame::Stdout(piece) => out.pass(&piece)?,
+                Frame::Stderr(piece) => err.pass(&piece)?,
+                Frame::Job(json) => {
+                    let job: JobView = serde_json::from_slice(&json)?;
+                    if let (Some(id), Some(reason), 0) = (job.id, &job.reason, job.running) {
+                        print::message(format!(
+                            "job {id} waits on {}: {}",
+                            reason.code.as_str(),
+                            reason.message
+                        ));
+                    }
+                    last = Some(job);
+                }
+            }
+        }
+    }
+    last.ok_or(Stopping.into())
+}
+
+/// Returns the job as it stood at the end.
+async fn relay(
+    client: &mut Client,
+    job: JobId,
+    query: OutputQuery,
+    out: impl Write,
+    err: impl Write,
+) -> Result<JobView> {
+    let (path, mut out, mut err) =
+        (with_query(&format!("jobs/{job}/output"), &query)?, Relay::new(out), Relay::new(err));
+    loop {
+        match read_frames(client, &path, &mut out, &mut err).await {
+            Err(error) if query.follow => client.ride_out(error).await?,
+            outcome => return outcome,
+        }
+    }
+}
+
+/// With `json`, the output is gathered and printed as fields of the job.
+async fn show(client: &mut Client, id: JobId, query: OutputQuery, json: bool) -> Result<JobView> {
+    if !json {
+        return relay(client, id, query, io::stdout(), io::stderr()).await;
+    }
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let job = relay(client, id, query, &mut out, &mut err).await?;
+    let mut value = serde_json::to_value(&job)?;
+    (value["stdout"], value["stderr"]) =
+        (String::from_utf8_lossy(&out).into(), String::from_utf8_lossy(&err).into());
+    print::json(&value)?;
+    Ok(job)
+}
+
+pub async fn logs(
+    client: &mut Client,
+    job: Selector,
+    follow: bool,
+    task: Option<u32>,
+    json: bool,
+) -> Result<()> {
+    let id = client.select_one(job).await?;
+    let private: PrivateView = client.get(&format!("jobs/{id}/private")).await?;
+    ensure!(
+        private.output.is_some(),
+        "job {id} keeps no output: it was submitted with --no-output"
+    );
+    let job = show(client, id, OutputQuery { follow, task }, json).await?;
+    if let Some(cause) = job.cause.filter(|_| job.exit_code == Some(127)) {
+        print::message(cause);
+    }
+    Ok(())
+}
+
+pub async fn run(client: &mut Client, args: JobArgs, json: bool) -> Result<ExitCode> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut signalled =
+        async || tokio::select! { _ = interrupt.recv() => 130, _ = terminate.recv() => 143 };
+    let job = submit::describe(client, args).await?;
+    let (id, state_dir) = (submit::send(client, &job).await?, client.state_dir.clone());
+    let cancel = async || {
+        control::request_cancel(&mut Client::connect(Some(state_dir.clone())).await?, id).await
+    };
+    let mut following =
+        std::pin::pin!(show(client, id, OutputQuery { follow: true, task: None }, json));
+    let job = tokio::select! {
+        job = &mut following => job,
+        status = signalled() => {
+            cancel().await?;
+            print::message(format!("job {id} is cancelled"));
+            // Its last words are still shown, unless the user insists.
+            tokio::select! { _ = following => {}, _ = signalled() => {} }
+            return Ok(ExitCode::from(status));
+        }
+    };
+    if job.as_ref().is_err_and(|error| error.is::<print::Closed>()) {
+        cancel().await?;
+    }
+    let job = job?;
+    // A plain exit status speaks for itself.
+    if let Some(cause) = job.cause.as_ref().filter(|cause| {
+        Some(*cause) != job.exit_code.map(|code| format!("exit status {code}")).as_ref()
+    }) {
+        print::message(format!("job {id} {}: {cause}", job.state));
+    }
+    let failure = job.exit_code.filter(|&code| code != 0).map_or(1, |code| code as u8);
+    Ok(ExitCode::from(if job.state == "succeeded" { 0 } else { failure }))
+}

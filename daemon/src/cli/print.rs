@@ -1,0 +1,109 @@
+//! Writes results. Whatever may hold a user's text is escaped here, on its way to the terminal.
+
+use crate::view::{Amounts, Moment, Span};
+use allot_formats::units::{Amount, Elapsed, printable};
+use anyhow::Result;
+use comfy_table::{Table, presets};
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Nobody reads the output any more.
+#[derive(Debug)]
+pub struct Closed;
+
+impl Display for Closed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("standard output is closed")
+    }
+}
+
+impl std::error::Error for Closed {}
+
+pub fn bytes(mut to: impl Write, bytes: &[u8]) -> Result<()> {
+    let closed = |error: io::Error| {
+        if error.kind() == io::ErrorKind::BrokenPipe { Closed.into() } else { error.into() }
+    };
+    to.write_all(bytes).and_then(|()| to.flush()).map_err(closed)
+}
+
+/// For text that is already safe.
+pub fn raw(text: impl AsRef<[u8]>) -> Result<()> {
+    bytes(io::stdout().lock(), text.as_ref())
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    raw(format!("{}\n", printable(&text.to_string())))
+}
+
+pub fn message(text: impl Display) {
+    bytes(io::stderr().lock(), format!("allot: {}\n", printable(&text.to_string())).as_bytes())
+        .ok();
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    let mut text = serde_json::to_vec(value)?;
+    text.push(b'\n');
+    raw(text)
+}
+
+/// With no header, the rows stand alone.
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING);
+    if !header.is_empty() {
+        table.set_header(header);
+    }
+    table.add_rows(
+        rows.into_iter()
+            .map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect::<Vec<_>>()),
+    );
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    raw(table.trim_fmt() + "\n")
+}
+
+pub fn clipped(text: &str, width: usize) -> String {
+    let text = printable(text);
+    if text.chars().count() <= width {
+        text.into()
+    } else {
+        text.chars().take(width - 1).chain(['…']).collect()
+    }
+}
+
+pub fn short_queue(path: &str) -> &str {
+    path.strip_prefix("root.").unwrap_or(path)
+}
+
+/// "2 cpu, 4 GiB memory", without the zeros.
+pub fn amounts(amounts: &Amounts) -> String {
+    let present = amounts.0.iter().filter(|(_, amount)| *amount > 0);
+    present
+        .map(|(name, amount)| format!("{} {name}", Amount(name, *amount)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub fn local_time(time: jiff::Timestamp, format: &str) -> String {
+    time.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}
+
+pub fn moment(moment: Moment) -> String {
+    match moment {
+        Moment::Clock(time) => local_time(time, "%F %T"),
+        Moment::Virtual(_) => Elapsed(moment.millis()).to_string(),
+    }
+}
+
+/// "5s: 2s on job_limit, 3s on no_room".
+pub fn waited(spans: &[Span]) -> String {
+    let parts: Vec<_> = spans
+        .iter()
+        .map(|span| format!("{} on {}", Elapsed(span.millis()), span.code.as_str()))
+        .collect();
+    match &parts[..] {
+        [only] => only.clone(),
+        _ => format!("{}: {}", Elapsed(spans.iter().map(Span::millis).sum()), parts.join(", ")),
+    }
+}

@@ -1,0 +1,105 @@
+use super::args::JobArgs;
+use super::client::Client;
+use super::print;
+use crate::api::wire::{Accepted, NewGroup, NewJob, Text};
+use crate::view::JobView;
+use allot_formats::job::JobFile;
+use allot_formats::units::{Array, exact_amount};
+use allot_scheduler::{Amounts, Group, JobId, Name};
+use anyhow::{Context, Result, ensure};
+use hyper::Method;
+use rustix::fs::Mode;
+
+pub async fn submit(client: &mut Client, args: JobArgs, dry_run: bool, json: bool) -> Result<()> {
+    let job = describe(client, args).await?;
+    if !dry_run {
+        let id = send(client, &job).await?;
+        return if json { print::json(&Accepted { id }) } else { print::line(id) };
+    }
+    let job: JobView = client.send(Method::POST, "dry-run", &job).await?;
+    if json {
+        return print::json(&job);
+    }
+    let outcome = match (&job.reason, job.running) {
+        (None, _) => "would start now".into(),
+        (Some(reason), 0) => format!("would wait on {}: {}", reason.code.as_str(), reason.message),
+        (Some(reason), running) => format!(
+            "would start {running} of its tasks now; the rest would wait on {}: {}",
+            reason.code.as_str(),
+            reason.message
+        ),
+    };
+    print::line(format!("In {}, the job {outcome}. Nothing was submitted.", job.queue))
+}
+
+pub async fn send(client: &mut Client, job: &NewJob) -> Result<JobId> {
+    Ok(client.send::<Accepted>(Method::POST, "jobs", job).await?.id)
+}
+
+/// The job that the flags, the job file and this process's surroundings describe.
+pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
+    let file = args.file.as_deref().map(JobFile::load).transpose()?;
+    let mut groups: Vec<_> = match &file {
+        Some(file) => file
+            .submission
+            .groups
+            .iter()
+            .zip(&file.commands)
+            .map(|(group, command)| from_file(group, command))
+            .collect(),
+        None => vec![from_file(&Group::new(1, Amounts::new()), &[])],
+    };
+    let usual = [("cpu", args.cpu), ("memory", args.memory), ("gpu", args.gpu)];
+    let asked: Vec<_> = usual
+        .into_iter()
+        .filter_map(|(name, amount)| Some((Name::from(name), amount?)))
+        .chain(args.resource)
+        .collect();
+    for (at, (name, _)) in asked.iter().enumerate() {
+        ensure!(asked[..at].iter().all(|(other, _)| other != name), "{name} is asked for twice");
+    }
+    for group in &mut groups {
+        group.command.extend(args.command.iter().cloned().map(Text::from));
+        group.resources.extend(asked.iter().map(as_text));
+        group.selector.extend(args.selector.iter().cloned());
+        group.array =
+            args.array.as_ref().map(|array| Array(array).to_string()).or(group.array.take());
+        group.time_limit_ms = args.time.or(group.time_limit_ms);
+        group.retries = args.retries.unwrap_or(group.retries);
+    }
+    let base = file.map(|file| file.submission).unwrap_or_default();
+    // The umask can be read only by setting it.
+    let umask = rustix::process::umask(Mode::empty());
+    rustix::process::umask(umask);
+    Ok(NewJob {
+        name: args.name.or(Some(base.name).filter(|name| !name.is_empty())),
+        queue: args.queue.or(base.queue),
+        priority: args.priority.unwrap_or(base.priority),
+        after: [base.after, client.select(&args.after).await?].concat(),
+        groups,
+        folder: std::env::current_dir()
+            .context("cannot tell the current folder")?
+            .into_os_string()
+            .into(),
+        environment: std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect(),
+        umask: Some(umask.bits()),
+        no_output: args.no_output,
+    })
+}
+
+fn as_text((name, amount): &(Name, u64)) -> (Name, String) {
+    (name.clone(), exact_amount(name, *amount))
+}
+
+fn from_file(group: &Group<Amounts>, command: &[String]) -> NewGroup {
+    NewGroup {
+        command: command.iter().cloned().map(Text::Utf8).collect(),
+        kind: Some(group.kind.clone()),
+        array: Some(Array(&group.indexes).to_string()),
+        resources: group.request.iter().map(as_text).collect(),
+        time_limit_ms: group.time_limit,
+        retries: group.retries,
+        after: group.after.to_vec(),
+        selector: group.selector.as_deref().cloned().unwrap_or_default(),
+    }
+}

@@ -1,0 +1,50 @@
+//! Where tasks run.
+
+mod local;
+pub mod output;
+
+pub use local::{LocalCluster, RUNNER_ROLE, local_node};
+
+use crate::journal::Stored;
+use allot_scheduler::{Exit, JobId, Millis, Resources, TaskId};
+use std::pin::Pin;
+use std::time::Duration;
+
+pub enum Report {
+    /// The cluster has taken a task, this long after it was asked to.
+    Accepted(Duration),
+    Ended(TaskId, Exit),
+}
+
+/// Starts and ends tasks, and reports their ends. Calls only buffer; none of them waits.
+pub trait Cluster {
+    /// Starting a task that the cluster knows does nothing. `job` is called the first time that the
+    /// cluster needs the job's command.
+    fn start(
+        &mut self,
+        task: TaskId,
+        request: &Resources,
+        job: &dyn Fn() -> anyhow::Result<Stored>,
+    );
+
+    /// SIGTERM, and SIGKILL after `grace`.
+    fn stop(&mut self, task: TaskId, grace: Millis);
+
+    /// These ends are durable in the journal, so the cluster may forget them.
+    fn acknowledge(&mut self, tasks: &[TaskId]);
+
+    /// The job has finished, and will start no more tasks.
+    fn forget(&mut self, job: JobId);
+
+    /// Sends what has been buffered.
+    fn flush(&mut self);
+
+    /// Waits for at least one report. Nothing is lost if the future is dropped.
+    fn reports<'a>(
+        &'a mut self,
+        into: &'a mut Vec<Report>,
+    ) -> Pin<Box<dyn Future<Output = ()> + 'a>>;
+
+    /// Whether requests are enforced, and why not.
+    fn enforcement(&self) -> allot_runner::Enforcement;
+}

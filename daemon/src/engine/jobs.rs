@@ -1,0 +1,96 @@
+//! Requests about jobs.
+
+use super::{Engine, now};
+use crate::journal::Private;
+use crate::view::{JobView, Words};
+use allot_scheduler::{JobId, JobState, JobStatus, Name, Refusal, Scheduler, Submission};
+use anyhow::Result;
+use std::collections::HashMap;
+use tokio::sync::oneshot;
+
+/// A job that is live, or finished and still retained.
+pub struct Found {
+    pub status: JobStatus,
+    /// For a finished job, the names that its resources had.
+    resources: Option<Vec<Name>>,
+}
+
+/// This machine will not grow, so a job that it could never run is refused.
+pub fn admit(
+    scheduler: &mut Scheduler,
+    submission: Submission,
+    outcomes: &HashMap<JobId, bool>,
+) -> Result<JobId, Refusal> {
+    scheduler
+        .vet(&submission)
+        .inspect_err(|refusal| scheduler.reject(now(), &submission, refusal.clone()))?;
+    scheduler.submit(now(), submission, |job| outcomes.get(&job).copied())
+}
+
+impl Engine {
+    pub fn find(&self, job: JobId) -> Result<Option<Found>> {
+        if let Some(status) = self.scheduler.job(job) {
+            return Ok(Some(Found { status, resources: None }));
+        }
+        Ok(self
+            .journal
+            .finished(job)?
+            .map(|finished| Found { status: finished.status, resources: Some(finished.resources) }))
+    }
+
+    pub fn words<'a>(&'a self, found: &'a Found) -> Words<'a> {
+        let words = Words::live(&self.scheduler);
+        found.resources.as_ref().map_or(words, |resources| words.with_resources(resources))
+    }
+
+    pub fn view(&self, found: &Found) -> JobView {
+        JobView::new(&found.status, self.words(found))
+    }
+
+    /// Whether each of these jobs succeeded, for those that have finished.
+    pub fn outcomes(&self, jobs: &[JobId]) -> Result<HashMap<JobId, bool>> {
+        let finished = jobs
+            .iter()
+            .filter(|&&job| self.scheduler.spec(job).is_none())
+            .filter_map(|&job| self.journal.finished(job).transpose());
+        finished
+            .map(|finished| {
+                finished.map(|job| (job.status.id, job.status.state == JobState::Succeeded))
+            })
+            .collect()
+    }
+
+    pub fn submit(
+        &mut self,
+        submission: Submission,
+        private: Private,
+    ) -> Result<Result<JobId, Refusal>> {
+        let outcomes = self.outcomes(&submission.after)?;
+        let outcome = admit(&mut self.scheduler, submission, &outcomes);
+        self.decide(Some(private));
+        Ok(outcome)
+    }
+
+    pub fn cancel(&mut self, job: JobId, by: &str) {
+        self.scheduler.cancel(now(), job, by);
+        self.decide(None);
+    }
+
+    pub fn set_priority(&mut self, job: JobId, priority: i32, by: &str) {
+        self.scheduler.set_priority(now(), job, priority, by);
+        self.decide(None);
+    }
+
+    /// Resolves once the job is no longer live and that is durable.
+    pub fn watch(&mut self, job: JobId) -> oneshot::Receiver<()> {
+        let (watcher, finished) = oneshot::channel();
+        if self.scheduler.spec(job).is_some() {
+            let watchers = self.watchers.entry(job).or_default();
+            watchers.retain(|watcher| !watcher.is_closed());
+            watchers.push(watcher);
+        } else {
+            self.after_sync.push(Box::new(move || watcher.send(()).unwrap_or_default()));
+        }
+        finished
+    }
+}

@@ -1,0 +1,172 @@
+//! The one thread that owns the scheduler: it applies inputs, writes the events, and acts on them.
+
+mod commit;
+mod handle;
+mod jobs;
+mod startup;
+mod timers;
+
+pub use handle::Handle;
+pub use jobs::{Found, admit};
+pub use startup::{Parts, start};
+
+use crate::cluster::{Cluster, Report};
+use crate::journal::{Callback, Housekeeper, Private, Syncer, Writer};
+use crate::serve::Timings;
+use allot_formats::config::Config;
+use allot_scheduler::{Event, Exit, JobId, NodeSpec, Scheduler, TaskId, Time, TooManyResources};
+use allot_sink_host::Supervisor;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+use tokio::sync::{mpsc, oneshot};
+
+/// So many requests may share one commit.
+const REQUESTS_PER_TURN: usize = 256;
+
+/// The error of a request that the engine will not answer. Clients that wait know it, and try again.
+pub const STOPPING: &str = "the daemon is stopping";
+
+type Request = Box<dyn FnOnce(&mut Engine) + Send>;
+
+pub struct Engine {
+    pub scheduler: Scheduler,
+    pub config: Arc<Config>,
+    pub journal: Writer,
+    pub cluster: Box<dyn Cluster>,
+    /// Why the journal cannot be written, while that is so.
+    pub journal_error: Option<String>,
+    handle: Handle,
+    syncer: Syncer,
+    housekeeper: Housekeeper,
+    sinks: Supervisor,
+    timings: Timings,
+    timers: timers::Timers,
+
+    /// Events that the cluster must hear of once they are written.
+    outbox: Vec<Event>,
+    after_commit: Vec<Callback>,
+    after_sync: Vec<Callback>,
+    /// Ends that the cluster may forget once they are durable.
+    unacknowledged: Vec<TaskId>,
+    watchers: HashMap<JobId, Vec<oneshot::Sender<()>>>,
+    stopped: bool,
+}
+
+pub fn now() -> Time {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Time)
+}
+
+impl Engine {
+    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Request>) {
+        let mut reports = Vec::new();
+        let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
+        let mut alarm_at = None;
+        while !self.stopped {
+            // An alarm that rings early costs one turn, which is cheaper than moving it on each.
+            if let Some(deadline) =
+                self.next_deadline().filter(|&deadline| alarm_at.is_none_or(|set| deadline < set))
+            {
+                alarm.as_mut().reset(
+                    tokio::time::Instant::now()
+                        + Duration::from_millis(deadline.saturating_sub(now()).min(3_600_000)),
+                );
+                alarm_at = Some(deadline);
+            }
+            tokio::select! {
+                Some(request) = inbox.recv() => {
+                    let more = std::iter::from_fn(|| inbox.try_recv().ok()).take(REQUESTS_PER_TURN);
+                    for request in std::iter::once(request).chain(more) {
+                        self.scheduler.advance(now());
+                        request(&mut self);
+                    }
+                }
+                () = self.cluster.reports(&mut reports) => self.take_reports(&mut reports),
+                () = &mut alarm, if alarm_at.is_some() => alarm_at = None,
+            }
+            self.run_due_timers();
+            self.commit();
+        }
+    }
+
+    fn take_reports(&mut self, reports: &mut Vec<Report>) {
+        let (began, time) = (Instant::now(), now());
+        let mut any_ended = false;
+        for report in reports.drain(..) {
+            match report {
+                Report::Accepted(took) => self.timings.commit_success.record(took),
+                Report::Ended(task, exit) => {
+                    self.task_ended(time, task, exit);
+                    any_ended = true;
+                }
+            }
+        }
+        if any_ended {
+            self.decide(None);
+            self.timings.node_update.record(began.elapsed());
+        }
+    }
+
+    fn task_ended(&mut self, time: Time, task: TaskId, exit: Exit) {
+        if matches!(exit, Exit::Refused(_) | Exit::CannotStart(_)) {
+            let started = self.scheduler.started(task).unwrap_or(time);
+            self.timings.commit_failure.record(Duration::from_millis(time.saturating_sub(started)));
+        }
+        self.scheduler.task_ended(time, task, exit);
+        self.unacknowledged.push(task);
+    }
+
+    /// Follows every input. `private` belongs to the job that the input submitted.
+    fn decide(&mut self, mut private: Option<Private>) {
+        let mut began = Instant::now();
+        while self.scheduler.next_placement().is_some() {
+            let placed = Instant::now();
+            self.timings.allocate.record(placed - std::mem::replace(&mut began, placed));
+        }
+        let events: Vec<_> = self.scheduler.drain_events().collect();
+        for (time, event) in events {
+            self.journal.append(time, &event, self.scheduler.names(), || {
+                private.take().unwrap_or_default()
+            });
+            if matches!(
+                event,
+                Event::TaskStarted(_) | Event::TaskStopping { .. } | Event::JobFinished(_)
+            ) {
+                self.outbox.push(event);
+            }
+        }
+    }
+
+    /// Takes a configuration whole, or not at all. Any other node is one that this machine used to be.
+    pub fn reconfigure(
+        &mut self,
+        config: Arc<Config>,
+        node: NodeSpec,
+    ) -> Result<(), TooManyResources> {
+        let (names, nodes) = (self.scheduler.names(), self.scheduler.nodes());
+        let others: Vec<_> = nodes
+            .iter()
+            .map(|known| names.node(known.id).into())
+            .filter(|name| *name != node.name)
+            .collect();
+        let offered = names.resolve(&node.resources, Default::default());
+        let unchanged = node.resources.iter().all(|(name, _)| names.find_resource(name).is_some())
+            && matches!(&nodes[..], [known] if others.is_empty() && (known.total, &known.labels) == (offered, &node.labels));
+        if !unchanged {
+            self.scheduler.update_nodes(now(), vec![node], &others)?;
+        }
+        if *self.scheduler.policy() != config.policy {
+            self.scheduler.configure(now(), config.policy.clone());
+        }
+        let retention_changed = config.retention != self.config.retention;
+        self.config = config;
+        self.timers.reconfigured(&self.config, retention_changed);
+        self.decide(None);
+        Ok(())
+    }
+
+    /// Ends the loop after this turn.
+    pub fn stop(&mut self) {
+        self.stopped = true;
+    }
+}

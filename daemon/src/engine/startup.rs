@@ -1,0 +1,116 @@
+//! Recovery: the journal says what was running, and the runner says what has become of it.
+
+use super::{Engine, Handle, Request, now, timers::Timers};
+use crate::cluster::{LocalCluster, local_node};
+use crate::journal::{Housekeeper, Seq, Syncer, Writer};
+use crate::serve::Timings;
+use crate::state_dir::StateDir;
+use allot_formats::config::Config;
+use allot_runner::machine::Machine;
+use allot_scheduler::{RunningTask, Scheduler, TaskId};
+use allot_sink_host::Supervisor;
+use anyhow::{Context, Result};
+use std::collections::HashMap;
+use std::sync::Arc;
+use tokio::sync::{mpsc, watch};
+
+/// What the rest of the daemon holds of the engine.
+pub struct Parts {
+    pub handle: Handle,
+    pub sinks: Supervisor,
+    /// The last event that is durable.
+    pub synced: watch::Receiver<Seq>,
+}
+
+/// Returns once the state has been recovered. `start_sinks` is given the journal's last event.
+pub fn start(
+    state_dir: StateDir,
+    machine: Arc<Machine>,
+    config: Arc<Config>,
+    timings: Timings,
+    start_sinks: impl FnOnce(Seq) -> Result<Supervisor>,
+) -> Result<Parts> {
+    let (journal, scheduler, checkpoint) = Writer::open(&state_dir.journal())?;
+    let (requests, inbox) = mpsc::unbounded_channel::<Request>();
+    let handle = Handle(requests);
+    let (announce, synced) = watch::channel(journal.committed());
+    let sinks_once_synced = Arc::new(std::sync::OnceLock::<Supervisor>::new());
+    let told = sinks_once_synced.clone();
+    let syncer = Syncer::start(&state_dir.journal(), move |seq| {
+        told.get().inspect(|sinks| sinks.synced(seq));
+        announce.send_replace(seq);
+    })?;
+    let sinks = start_sinks(journal.committed())?;
+    sinks_once_synced.get_or_init(|| sinks.clone());
+    let parts = Parts { handle: handle.clone(), sinks: sinks.clone(), synced };
+
+    let housekeeper = Housekeeper::start(&journal, state_dir.clone())?;
+    let (report, recovered) = std::sync::mpsc::channel();
+    let recover = async move || -> Result<Engine> {
+        let running: Vec<TaskId> = running_tasks(&scheduler).map(|running| running.task).collect();
+        let (cluster, ended) = LocalCluster::connect(state_dir, machine.clone(), &running).await?;
+        let mut engine = Engine {
+            scheduler,
+            config: config.clone(),
+            journal,
+            cluster: Box::new(cluster),
+            journal_error: None,
+            handle,
+            syncer,
+            housekeeper,
+            sinks,
+            timings,
+            timers: Timers::new(checkpoint),
+            outbox: Vec::new(),
+            after_commit: Vec::new(),
+            after_sync: Vec::new(),
+            unacknowledged: Vec::new(),
+            watchers: HashMap::new(),
+            stopped: false,
+        };
+        ended.into_iter().for_each(|(task, exit)| engine.task_ended(now(), task, exit));
+        engine.resume_tasks();
+        engine.reconfigure(config.clone(), local_node(&machine, &config))?;
+        engine.commit();
+        Ok(engine)
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    std::thread::Builder::new().name("engine".into()).spawn(move || {
+        runtime.block_on(async {
+            match recover().await {
+                Ok(engine) => {
+                    report.send(Ok(())).ok();
+                    engine.run(inbox).await;
+                }
+                Err(error) => drop(report.send(Err(error))),
+            }
+        });
+    })?;
+    recovered.recv().context("recovery failed")??;
+    Ok(parts)
+}
+
+fn running_tasks(scheduler: &Scheduler) -> impl Iterator<Item = RunningTask> {
+    scheduler.job_ids().into_iter().flat_map(|job| scheduler.running_tasks(job))
+}
+
+impl Engine {
+    /// The last daemon may have died between writing a start or a stop and sending it.
+    fn resume_tasks(&mut self) {
+        let grace = self.config.stop_grace.max(self.config.policy.preemption.grace);
+        for RunningTask { task, stopping, .. } in running_tasks(&self.scheduler).collect::<Vec<_>>()
+        {
+            let Some(request) = self
+                .scheduler
+                .spec(task.job)
+                .map(|spec| spec.groups[usize::from(task.group)].request)
+            else {
+                continue;
+            };
+            self.start_task(task, &request);
+            if stopping {
+                self.cluster.stop(task, grace);
+            }
+        }
+    }
+}

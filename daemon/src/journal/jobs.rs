@@ -1,0 +1,169 @@
+//! The table of jobs: what each keeps private, and its summary once it has finished.
+
+use super::Seq;
+use allot_scheduler::{JobId, JobStatus, Name, Names, Time};
+use anyhow::Result;
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::ffi::OsString;
+
+/// What only a job's owner and administrators may see. It is never part of an event.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Private {
+    pub uid: u32,
+    pub gid: u32,
+    pub umask: u32,
+    pub folder: OsString,
+    /// One for each group.
+    pub commands: Vec<Vec<OsString>>,
+    pub keeps_output: bool,
+    /// Stored apart, once for all jobs that have the same.
+    #[serde(skip)]
+    pub environment: Vec<(OsString, OsString)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Finished {
+    pub status: JobStatus,
+    /// Their places may since have gone to others.
+    pub resources: Vec<Name>,
+}
+
+pub struct Stored {
+    pub first_seq: Seq,
+    pub last_seq: Option<Seq>,
+    pub submitted: Time,
+    pub private: Private,
+}
+
+#[derive(Default)]
+pub struct JobFilter {
+    pub before: Option<u64>,
+    pub user: Option<String>,
+    /// A full path; the queues below it count too.
+    pub queue: Option<String>,
+    pub finished: Option<bool>,
+    pub final_state: Option<&'static str>,
+    pub limit: u32,
+}
+
+pub enum Listed {
+    Live(JobId),
+    Finished(Box<Finished>),
+}
+
+pub(super) enum Change {
+    Submitted { job: JobId, seq: Seq, time: Time, user: Name, queue: Name, private: Private },
+    Finished { seq: Seq, finished: Box<Finished> },
+}
+
+impl Change {
+    pub fn finished(seq: Seq, status: &JobStatus, names: &Names) -> Self {
+        Self::Finished {
+            seq,
+            finished: Box::new(Finished {
+                status: status.clone(),
+                resources: names.resources.clone(),
+            }),
+        }
+    }
+
+    pub fn write(&self, db: &Connection) -> Result<()> {
+        match self {
+            Self::Submitted { job, seq, time, user, queue, private } => {
+                let environment =
+                    store_environment(db, &postcard::to_stdvec(&private.environment)?)?;
+                let sql = "INSERT INTO jobs (id, first_seq, submitted, user, queue, environment, private) VALUES (?, ?, ?, ?, ?, ?, ?)";
+                let private = postcard::to_stdvec(private)?;
+                db.prepare_cached(sql)?.execute(params![
+                    job.0,
+                    seq,
+                    time,
+                    user.as_str(),
+                    queue.as_str(),
+                    environment,
+                    private
+                ])?;
+            }
+            Self::Finished { seq, finished } => {
+                let (status, summary) = (&finished.status, postcard::to_stdvec(finished)?);
+                let sql = "UPDATE jobs SET last_seq = ?, finished = ?, state = ?, summary = ? WHERE id = ?";
+                db.prepare_cached(sql)?.execute(params![
+                    seq,
+                    status.finished,
+                    crate::view::state_name(status.state),
+                    summary,
+                    status.id.0
+                ])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn store_environment(db: &Connection, data: &[u8]) -> Result<i64> {
+    let hash: [u8; 32] = Sha256::digest(data).into();
+    if let Some(id) = db
+        .prepare_cached("SELECT id FROM environments WHERE hash = ?")?
+        .query_row([hash], |row| row.get(0))
+        .optional()?
+    {
+        return Ok(id);
+    }
+    Ok(db
+        .prepare_cached("INSERT INTO environments (hash, data) VALUES (?, ?)")?
+        .insert(params![hash, data])?)
+}
+
+/// SQLite's integers are signed, and no job has an id beyond them.
+fn row_id(job: JobId) -> i64 {
+    job.0.try_into().unwrap_or(i64::MAX)
+}
+
+pub(super) fn stored(db: &Connection, job: JobId) -> Result<Option<Stored>> {
+    let sql = "SELECT first_seq, last_seq, submitted, private, data FROM jobs JOIN environments ON environments.id = environment WHERE jobs.id = ?";
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query([row_id(job)])?;
+    let Some(row) = rows.next()? else { return Ok(None) };
+    let mut private: Private = postcard::from_bytes(row.get_ref(3)?.as_blob()?)?;
+    private.environment = postcard::from_bytes(row.get_ref(4)?.as_blob()?)?;
+    Ok(Some(Stored {
+        first_seq: row.get(0)?,
+        last_seq: row.get(1)?,
+        submitted: row.get(2)?,
+        private,
+    }))
+}
+
+pub(super) fn finished(db: &Connection, job: JobId) -> Result<Option<Finished>> {
+    let mut statement =
+        db.prepare_cached("SELECT summary FROM jobs WHERE id = ? AND summary IS NOT NULL")?;
+    let summary: Option<Vec<u8>> =
+        statement.query_row([row_id(job)], |row| row.get(0)).optional()?;
+    Ok(summary.map(|summary| postcard::from_bytes(&summary)).transpose()?)
+}
+
+/// Newest first.
+pub(super) fn list(db: &Connection, filter: &JobFilter) -> Result<Vec<Listed>> {
+    let mut statement = db.prepare_cached(
+        "SELECT id, summary FROM jobs WHERE id < ?1 AND (?2 IS NULL OR user = ?2)
+         AND (?3 IS NULL OR queue = ?3 OR substr(queue, 1, length(?3) + 1) = ?3 || '.')
+         AND (?4 IS NULL OR (finished IS NOT NULL) = ?4) AND (?5 IS NULL OR state = ?5)
+         ORDER BY id DESC LIMIT ?6",
+    )?;
+    let before = row_id(JobId(filter.before.unwrap_or(u64::MAX)));
+    let rows = statement.query(params![
+        before,
+        filter.user,
+        filter.queue,
+        filter.finished,
+        filter.final_state,
+        filter.limit
+    ])?;
+    rows.and_then(|row| match row.get_ref(1)?.as_blob_or_null()? {
+        Some(summary) => Ok(Listed::Finished(postcard::from_bytes(summary)?)),
+        None => Ok(Listed::Live(JobId(row.get(0)?))),
+    })
+    .collect()
+}

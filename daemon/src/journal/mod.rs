@@ -1,0 +1,20 @@
+//! The journal: events, checkpoints, a summary of each finished job, and what jobs keep private.
+
+mod housekeeper;
+mod jobs;
+mod page;
+mod reader;
+mod retention;
+mod schema;
+mod syncer;
+mod writer;
+
+pub use housekeeper::{Chore, Housekeeper};
+pub use jobs::{JobFilter, Listed, Private, Stored};
+pub use page::{Key, Recorded, jobs_of};
+pub use reader::Reader;
+pub use syncer::{Callback, Syncer};
+pub use writer::Writer;
+
+/// An event's number. The first is 1.
+pub type Seq = u64;

@@ -1,0 +1,62 @@
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OpenFlags};
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+/// Events, checkpoints and summaries are stored by position, so a change to any of their types
+/// needs a new version and a migration.
+const VERSION: u32 = 1;
+const APPLICATION_ID: u32 = u32::from_be_bytes(*b"alot");
+
+const TABLES: &str = "
+CREATE TABLE events (
+    first_seq INTEGER PRIMARY KEY, last_seq INTEGER NOT NULL, last_time INTEGER NOT NULL,
+    resources TEXT NOT NULL, keys BLOB, data BLOB NOT NULL);
+CREATE INDEX pages_by_time ON events (last_time) WHERE keys IS NOT NULL;
+CREATE TABLE names (space INTEGER, id INTEGER, name TEXT NOT NULL, PRIMARY KEY (space, id)) WITHOUT ROWID;
+CREATE TABLE checkpoints (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE environments (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, first_seq INTEGER NOT NULL, submitted INTEGER NOT NULL,
+    user TEXT NOT NULL, queue TEXT NOT NULL, environment INTEGER NOT NULL, private BLOB NOT NULL,
+    last_seq INTEGER, finished INTEGER, state TEXT, summary BLOB, output_bytes INTEGER);
+";
+
+fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
+    let db = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    db.busy_timeout(Duration::from_secs(10))?;
+    db.pragma_update(None, "cache_size", -512)?;
+    Ok(db)
+}
+
+pub fn open_to_read(path: &Path) -> Result<Connection> {
+    connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+        .with_context(|| format!("cannot read the journal {}", path.display()))
+}
+
+/// A file that is no journal of this version is left as it is.
+pub fn open_to_write(path: &Path) -> Result<Connection> {
+    if !path.exists() {
+        // SQLite gives its other files the mode of this one.
+        File::options().create_new(true).write(true).mode(0o600).open(path)?;
+    }
+    let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+    if pragma("schema_version")? == 0 {
+        db.pragma_update(None, "auto_vacuum", "incremental")?;
+        db.execute_batch(&format!("BEGIN; {TABLES} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT;"))?;
+    }
+    ensure!(pragma("application_id")? == APPLICATION_ID, "it is not a journal of allot");
+    let version = pragma("user_version")?;
+    ensure!(
+        version == VERSION,
+        "it has format {version}, from a newer allot; this one reads format {VERSION}"
+    );
+    db.pragma_update(None, "journal_mode", "wal")?;
+    // A commit only writes. The syncer makes it durable, on its own thread.
+    db.pragma_update(None, "synchronous", "normal")?;
+    db.pragma_update(None, "journal_size_limit", 16 << 20)?;
+    Ok(db)
+}

@@ -1,0 +1,187 @@
+use super::jobs::{self, Change, Finished, Private, Stored};
+use super::page::OpenPage;
+use super::{Reader, Seq, schema};
+use allot_scheduler::{Event, JobId, Name, Names, Scheduler, Time};
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use rusqlite::{Connection, params};
+use std::path::Path;
+use std::sync::Arc;
+
+/// Gathers events, and writes all that it has gathered in one transaction.
+pub struct Writer {
+    /// Shared with the housekeeper, which holds it only briefly.
+    pub(super) db: Arc<Mutex<Connection>>,
+    /// The last is open, and those before it wait to be sealed.
+    pages: Vec<OpenPage>,
+    resources: Vec<Name>,
+    changes: Vec<Change>,
+    names_written: [usize; 4],
+    last_seq: Seq,
+    committed: Seq,
+}
+
+pub(super) fn name_spaces(names: &Names) -> [&Vec<Name>; 4] {
+    [&names.queues, &names.users, &names.nodes, &names.kinds]
+}
+
+impl Writer {
+    /// Opens or makes the journal. Returns the scheduler as it stood after the last event, and the
+    /// place and time of the latest checkpoint.
+    pub fn open(path: &Path) -> Result<(Self, Scheduler, (Seq, Time))> {
+        Self::recover(path).with_context(|| format!("cannot open the journal {}", path.display()))
+    }
+
+    fn recover(path: &Path) -> Result<(Self, Scheduler, (Seq, Time))> {
+        let db = schema::open_to_write(path)?;
+        let mut reader = Reader::open(path)?;
+        let (scheduler, checkpoint, last_seq) = reader.replay()?;
+        let resources = scheduler.names().resources.clone();
+        let mut page = OpenPage::new(last_seq + 1, resources.join(","));
+        let mut after = reader.before(Time::MAX)?;
+        while let Some(first) =
+            reader.read(after, last_seq, None)?.first().map(|recorded| recorded.seq)
+        {
+            page.first_seq = page.first_seq.min(first);
+            reader.events().iter().for_each(|recorded| page.push(recorded.time, &recorded.event));
+            after = page.last_seq();
+        }
+        page.written = (page.count, page.data.len());
+        let names_written = name_spaces(reader.load_names()?).map(Vec::len);
+        let db = Arc::new(Mutex::new(db));
+        let writer = Self {
+            db,
+            pages: vec![page],
+            resources,
+            changes: Vec::new(),
+            names_written,
+            last_seq,
+            committed: last_seq,
+        };
+        Ok((writer, scheduler, checkpoint))
+    }
+
+    pub fn committed(&self) -> Seq {
+        self.committed
+    }
+
+    pub fn last_seq(&self) -> Seq {
+        self.last_seq
+    }
+
+    pub fn has_uncommitted(&self) -> bool {
+        self.last_seq > self.committed
+    }
+
+    /// `private` is asked for where the event accepts a job.
+    pub fn append(
+        &mut self,
+        time: Time,
+        event: &Event,
+        names: &Names,
+        private: impl FnOnce() -> Private,
+    ) {
+        self.last_seq += 1;
+        let seq = self.last_seq;
+        let renamed =
+            matches!(event, Event::NodesChanged { .. }) && self.resources != names.resources;
+        if renamed {
+            self.resources.clone_from(&names.resources);
+        }
+        if renamed || self.pages.last().is_none_or(OpenPage::is_full) {
+            self.pages.retain(|page| page.count > 0);
+            self.pages.push(OpenPage::new(seq, self.resources.join(",")));
+        }
+        self.pages.last_mut().expect("a page is open").push(time, event);
+        match event {
+            Event::JobSubmitted { job, spec, .. } => {
+                let (user, queue) = (spec.user.clone(), names.queue(spec.queue).into());
+                self.changes.push(Change::Submitted {
+                    job: *job,
+                    seq,
+                    time,
+                    user,
+                    queue,
+                    private: private(),
+                });
+            }
+            Event::JobFinished(status) => self.changes.push(Change::finished(seq, status, names)),
+            _ => {}
+        }
+    }
+
+    /// Writes without syncing. After an error nothing is lost, and it may be called again.
+    pub fn commit(&mut self, names: &Names) -> Result<()> {
+        let Some((open, full)) =
+            self.pages.split_last_mut().filter(|_| self.last_seq > self.committed)
+        else {
+            return Ok(());
+        };
+        let spaces = name_spaces(names);
+        let db = self.db.lock();
+        // One statement is a transaction by itself, and saves two.
+        let alone = full.is_empty()
+            && self.changes.is_empty()
+            && spaces.map(Vec::len) == self.names_written;
+        let transaction = if alone { None } else { Some(db.unchecked_transaction()?) };
+        for (space, (names, &written)) in spaces.iter().zip(&self.names_written).enumerate() {
+            for (id, name) in names.iter().enumerate().skip(written) {
+                db.prepare_cached("INSERT INTO names VALUES (?, ?, ?)")?.execute(params![
+                    space,
+                    id,
+                    name.as_str()
+                ])?;
+            }
+        }
+        for page in full {
+            let (keys, data) = page.seal()?;
+            db.prepare_cached("DELETE FROM events WHERE first_seq >= ?")?
+                .execute([page.first_seq])?;
+            insert_row(&db, page, page.first_seq, Some(&keys), &data)?;
+        }
+        insert_row(&db, open, open.first_seq + open.written.0, None, &open.data[open.written.1..])?;
+        self.changes.iter().try_for_each(|change| change.write(&db))?;
+        transaction.map(|transaction| transaction.commit()).transpose()?;
+
+        open.written = (open.count, open.data.len());
+        self.pages.drain(..self.pages.len() - 1);
+        self.changes.clear();
+        (self.names_written, self.committed) = (spaces.map(Vec::len), self.last_seq);
+        Ok(())
+    }
+
+    /// Of a job whose submission has been committed.
+    pub fn stored(&self, job: JobId) -> Result<Option<Stored>> {
+        jobs::stored(&self.db.lock(), job)
+    }
+
+    pub fn finished(&self, job: JobId) -> Result<Option<Finished>> {
+        let uncommitted = self.changes.iter().find_map(|change| match change {
+            Change::Finished { finished, .. } if finished.status.id == job => Some(finished),
+            _ => None,
+        });
+        match uncommitted {
+            Some(finished) => Ok(Some(Finished::clone(finished))),
+            None => jobs::finished(&self.db.lock(), job),
+        }
+    }
+}
+
+fn insert_row(
+    db: &Connection,
+    page: &OpenPage,
+    first_seq: Seq,
+    keys: Option<&[u8]>,
+    data: &[u8],
+) -> Result<()> {
+    let mut statement = db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)")?;
+    statement.execute(params![
+        first_seq,
+        page.last_seq(),
+        page.last_time,
+        page.resources,
+        keys,
+        data
+    ])?;
+    Ok(())
+}

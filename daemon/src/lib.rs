@@ -1,1 +1,0 @@
-//! The allot daemon and its command line.

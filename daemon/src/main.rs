@@ -1,0 +1,31 @@
+//! The one binary: the daemon, its command line, and the helper processes that the daemon starts.
+
+mod api;
+mod cli;
+mod cluster;
+mod engine;
+mod journal;
+mod serve;
+mod sinks;
+mod state_dir;
+mod view;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let mut args = std::env::args_os().skip(1);
+    // The helpers must begin before anything opens a file or starts a thread.
+    match (args.next(), args.next()) {
+        (Some(role), Some(dir)) if role == cluster::RUNNER_ROLE => {
+            match allot_runner::serve(dir.as_ref()) {
+                Ok(()) => ExitCode::SUCCESS,
+                Err(error) => {
+                    eprintln!("{error}");
+                    ExitCode::FAILURE
+                }
+            }
+        }
+        (Some(role), _) if role == sinks::HOST_ROLE => sinks::host_main(),
+        _ => cli::main(),
+    }
+}

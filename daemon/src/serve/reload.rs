@@ -1,0 +1,146 @@
+//! A reload prepares all that can fail, and only then changes anything.
+
+use super::Daemon;
+use super::watch::Stamp;
+use crate::cluster::local_node;
+use crate::engine::Engine;
+use crate::sinks;
+use allot_formats::config::{Change, Config};
+use allot_runner::machine::Machine;
+use allot_scheduler::Scheduler;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// So that one reload of a thousand queues does not flood the log.
+const CHANGES_LOGGED: usize = 20;
+
+/// Reads a file and checks all of it. Start-up, reloads and `config check` share this.
+pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
+    let config = Config::load(file)?;
+    let node = local_node(machine, &config);
+    config.check_resources(
+        &node.resources.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
+    )?;
+    let in_file = || file.display().to_string();
+    Scheduler::new().check_nodes(&[node]).context("resources").with_context(in_file)?;
+    sinks::launcher().check(&sinks::settings(&config)).with_context(in_file)?;
+    Ok(config)
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReloadOutcome {
+    pub changes: Vec<Change>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Record {
+    pub succeeded: u64,
+    pub failed: u64,
+    /// Of the last reload.
+    pub error: Option<String>,
+}
+
+pub struct Reloads {
+    file: Option<PathBuf>,
+    /// Held throughout a reload, so that they take turns.
+    in_force: tokio::sync::Mutex<Arc<Config>>,
+    record: parking_lot::Mutex<Record>,
+}
+
+impl Reloads {
+    pub fn new(file: Option<PathBuf>, config: Arc<Config>) -> Self {
+        Self { file, in_force: config.into(), record: Default::default() }
+    }
+
+    pub fn record(&self) -> Record {
+        self.record.lock().clone()
+    }
+}
+
+fn prepare(file: &Path, machine: &Machine, old: &Config) -> Result<(Arc<Config>, ReloadOutcome)> {
+    let new = check(file, machine)?;
+    let fixed = [
+        ("listen", new.listen == old.listen),
+        ("log.path", new.log.path == old.log.path),
+        ("log.max_size", new.log.max_size == old.log.max_size),
+    ];
+    for (key, same) in fixed {
+        ensure!(
+            same,
+            "{}: {key}: it cannot change while the daemon runs; put it back, or restart the daemon",
+            file.display()
+        );
+    }
+    let outcome =
+        ReloadOutcome { changes: Config::changes(old, &new), warnings: new.warnings.clone() };
+    Ok((Arc::new(new), outcome))
+}
+
+impl Daemon {
+    async fn prepare(&self, old: Arc<Config>) -> Result<(Arc<Config>, ReloadOutcome)> {
+        let file = self
+            .reloads
+            .file
+            .clone()
+            .context("there is no file to reload: the daemon was started without --config")?;
+        let machine = self.machine.clone();
+        tokio::task::spawn_blocking(move || prepare(&file, &machine, &old)).await?
+    }
+
+    /// What a reload would change.
+    pub async fn preview_reload(&self) -> Result<ReloadOutcome> {
+        let old = self.reloads.in_force.lock().await.clone();
+        Ok(self.prepare(old).await?.1)
+    }
+
+    /// `saved` is the file as the watcher saw it closed. Such a reload is dropped if the file has been
+    /// written since, for it may be half done, and its writer's close will bring another.
+    pub async fn reload(&self, saved: Option<Stamp>) -> Result<ReloadOutcome> {
+        let mut in_force = self.reloads.in_force.lock().await;
+        ensure!(saved.is_none() || in_force.watch, "the file is not watched");
+        let prepared = self.prepare(in_force.clone()).await;
+        ensure!(
+            saved.is_none() || saved == self.reloads.file.as_deref().and_then(Stamp::of),
+            "the file is being written"
+        );
+        let outcome = match prepared {
+            Ok((config, outcome)) => self.apply(config, &mut in_force).await.map(|()| outcome),
+            Err(error) => Err(error),
+        };
+        self.note(&outcome);
+        outcome
+    }
+
+    async fn apply(&self, config: Arc<Config>, in_force: &mut Arc<Config>) -> Result<()> {
+        let (node, new) = (local_node(&self.machine, &config), config.clone());
+        let reconfigure = move |engine: &mut Engine| {
+            engine
+                .require_journal()
+                .and_then(|()| engine.reconfigure(new, node).context("resources"))
+        };
+        self.engine.change(reconfigure).await??;
+        self.log.set_level(config.log.level);
+        self.sinks.configure(sinks::settings(&config));
+        *in_force = config;
+        Ok(())
+    }
+
+    fn note(&self, outcome: &Result<ReloadOutcome>) {
+        let mut record = self.reloads.record.lock();
+        match outcome {
+            Ok(ReloadOutcome { changes, warnings }) => {
+                (record.succeeded, record.error) = (record.succeeded + 1, None);
+                tracing::info!("reloaded the configuration; changes: {}", changes.len());
+                changes.iter().take(CHANGES_LOGGED).for_each(|change| tracing::info!("{change}"));
+                warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+            }
+            Err(error) => {
+                (record.failed, record.error) = (record.failed + 1, Some(format!("{error:#}")));
+                tracing::error!("the reload was refused, and nothing changed: {error:#}");
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The state folder: where it is and what lies in it.
+
+use allot_scheduler::{JobId, Time};
+use anyhow::{Context, Result, bail};
+use rustix::fs::{Mode, OFlags};
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+const SYSTEM: &str = "/var/lib/allot";
+pub const SOCKET: &str = "allot.sock";
+
+#[derive(Clone, Debug)]
+pub struct StateDir(PathBuf);
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+impl StateDir {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// Where a daemon of this user lives unless told otherwise.
+    pub fn own() -> Option<Self> {
+        if is_root() {
+            return Some(Self::system());
+        }
+        let xdg =
+            std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        Some(Self(xdg.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("allot")))
+    }
+
+    pub fn system() -> Self {
+        Self::at(SYSTEM)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal.db")
+    }
+
+    pub fn runner(&self) -> PathBuf {
+        self.0.join("runner")
+    }
+
+    fn outputs(&self) -> PathBuf {
+        self.0.join("output")
+    }
+
+    /// The time is in the name so that a job never meets the files of one from a lost journal.
+    pub fn output(&self, job: JobId, submitted: Time) -> PathBuf {
+        self.outputs().join(format!("{job}-{submitted}"))
+    }
+
+    /// Calls `open` with a path to the socket that is short enough however deep the folder lies.
+    pub fn with_socket<T>(&self, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        let folder = rustix::fs::open(
+            &self.0,
+            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        open(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).as_ref())
+    }
+
+    /// Makes the folder if need be. It is this daemon's for as long as the file stays open.
+    pub fn claim(self) -> Result<(Self, File)> {
+        let context = || format!("cannot use the state folder {}", self.0.display());
+        // Other users of a root daemon must reach the socket and their output, whatever the umask.
+        let mode = if is_root() { 0o711 } else { 0o700 };
+        let umask = rustix::process::umask(Mode::empty());
+        let made = DirBuilder::new().recursive(true).mode(mode).create(self.outputs());
+        rustix::process::umask(umask);
+        made.with_context(context)?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(self.0.join("lock"))
+            .with_context(context)?;
+        match lock.try_lock() {
+            Ok(()) => Ok((Self(self.0.canonicalize().with_context(context)?), lock)),
+            Err(TryLockError::WouldBlock) => bail!(
+                "another allot daemon is already running on the state folder {}",
+                self.0.display()
+            ),
+            Err(TryLockError::Error(error)) => Err(error).with_context(context),
+        }
+    }
+}

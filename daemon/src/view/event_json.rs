@@ -1,0 +1,193 @@
+//! Each event as JSON, for sinks and for `history --json`. Plugins depend on these fields, so they
+//! may be added to and never changed.
+
+use super::amounts::{Borrowed, seconds};
+use super::job::{Span, spans};
+use super::{ReasonView, Words, event_text, timestamp};
+use crate::journal::{Recorded, jobs_of};
+use allot_scheduler::*;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+pub struct EventView<'a> {
+    pub recorded: &'a Recorded,
+    pub words: Words<'a>,
+}
+
+#[derive(Serialize)]
+struct GroupJson<'a> {
+    kind: &'a str,
+    tasks: u64,
+    resources: Borrowed<'a>,
+}
+
+/// Writes each `"key": value` into the map.
+macro_rules! put {
+    ($map:ident, $($key:literal: $value:expr),+ $(,)?) => {{
+        $($map.serialize_entry($key, &$value)?;)+
+    }};
+}
+
+impl<'a> EventView<'a> {
+    pub fn kind(&self) -> &'static str {
+        match self.recorded.event {
+            Event::Configured(_) => "configured",
+            Event::NodesChanged { .. } => "nodes_changed",
+            Event::QueueCreated { .. } => "queue_created",
+            Event::QueueRemoved { .. } => "queue_removed",
+            Event::JobSubmitted { .. } => "job_submitted",
+            Event::JobRejected { .. } => "job_rejected",
+            Event::PriorityChanged { .. } => "priority_changed",
+            Event::JobCancelled { .. } => "job_cancelled",
+            Event::BackoffEnded { .. } => "backoff_ended",
+            Event::JobFinished(_) => "job_finished",
+            Event::TaskStarted(_) => "task_started",
+            Event::TaskStopping { .. } => "task_stopping",
+            Event::TaskEnded(_) => "task_ended",
+            Event::Waiting { .. } => "waiting",
+            Event::Reserved { .. } => "reserved",
+            Event::Unreserved { .. } => "unreserved",
+            Event::GaveWay { .. } => "gave_way",
+            Event::Promised { .. } => "promised",
+            Event::PromiseBroken { .. } => "promise_broken",
+        }
+    }
+
+    /// The queue and the user that the event is about.
+    pub fn subject(&self) -> (Option<&'a str>, Option<&'a str>) {
+        let names = self.words.names;
+        match &self.recorded.event {
+            Event::TaskStarted(TaskStart { owner, .. })
+            | Event::TaskEnded(TaskEnd { owner, .. })
+            | Event::TaskStopping { owner, .. }
+            | Event::PriorityChanged { owner, .. }
+            | Event::JobCancelled { owner, .. }
+            | Event::BackoffEnded { owner, .. }
+            | Event::Reserved { owner, .. }
+            | Event::Unreserved { owner, .. }
+            | Event::GaveWay { owner, .. }
+            | Event::Promised { owner, .. }
+            | Event::PromiseBroken { owner, .. } => {
+                (Some(names.queue(owner.queue)), Some(names.user(owner.user)))
+            }
+            Event::JobSubmitted { spec, .. } => (Some(names.queue(spec.queue)), Some(&spec.user)),
+            Event::JobFinished(status) => {
+                (Some(names.queue(status.spec.queue)), Some(&status.spec.user))
+            }
+            Event::JobRejected { user, .. } => (None, Some(user)),
+            Event::Waiting { check, .. } => (
+                check.level.map(|level| names.queue(level.queue)),
+                check.level.and_then(|level| level.user).map(|user| names.user(user)),
+            ),
+            Event::QueueCreated { path } => (Some(path), None),
+            Event::QueueRemoved { queue } => (Some(names.queue(*queue)), None),
+            Event::Configured(_) | Event::NodesChanged { .. } => (None, None),
+        }
+    }
+
+    pub fn write_json(&self, message: &str, into: &mut Vec<u8>) -> serde_json::Result<()> {
+        let mut serializer = serde_json::Serializer::new(into);
+        let mut map = serializer.serialize_map(None)?;
+        let Recorded { seq, time, event } = self.recorded;
+        put!(map, "seq": seq, "time": format_args!("{:.3}", timestamp(*time)), "type": self.kind(), "message": message);
+        let ([job, other_job], (queue, user)) = (jobs_of(event), self.subject());
+        put_some(&mut map, "job", job)?;
+        put_some(&mut map, "other_job", other_job)?;
+        put_some(&mut map, "queue", queue)?;
+        put_some(&mut map, "user", user)?;
+        self.details(&mut map)?;
+        map.end()
+    }
+
+    fn details<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let (words, names) = (self.words, self.words.names);
+        match &self.recorded.event {
+            Event::TaskStarted(start) => {
+                put_task(map, start.task)?;
+                put!(map, "kind": names.kind(start.kind), "node": names.node(start.node), "resources": Borrowed(&start.request, words));
+                put!(map, "via": start.via, "large": start.large, "over_share": start.over_share, "borrowed": start.borrowed);
+                put!(map, "waited_seconds": seconds(start.waited), "waited_for": start.waited_for);
+            }
+            Event::TaskEnded(end) => {
+                let (state, requeued) = match end.fate {
+                    Fate::Succeeded => ("succeeded", false),
+                    Fate::Failed => ("failed", false),
+                    Fate::Cancelled | Fate::TimedOut => ("killed", false),
+                    Fate::Retried => ("failed", true),
+                    Fate::Preempted => ("preempted", true),
+                    Fate::Deferred { .. } => ("refused", true),
+                };
+                put_task(map, end.task)?;
+                put!(map, "node": names.node(end.node), "state": state, "requeued": requeued, "seconds": seconds(end.ran));
+                match end.exit {
+                    Exit::Code(code) => put!(map, "exit_code": code),
+                    Exit::Signal(signal) => put!(map, "signal": signal),
+                    ref other => put!(map, "cause": format_args!("{}", event_text::exit(other))),
+                }
+            }
+            Event::TaskStopping { task, cause, .. } => {
+                put_task(map, *task)?;
+                let cause = match cause {
+                    StopCause::Cancelled => "cancelled",
+                    StopCause::TimeLimit(_) => "time_limit",
+                    StopCause::Preempted(_) => "preempted",
+                };
+                put!(map, "cause": cause);
+            }
+            Event::JobSubmitted { spec, waits, .. } => {
+                let group = |group: &'a Group| GroupJson {
+                    kind: &group.kind,
+                    tasks: group.indexes.count(),
+                    resources: Borrowed(&group.request, words),
+                };
+                put!(map, "name": spec.name, "priority": spec.priority, "after": spec.after, "waits": waits);
+                put!(map, "groups": spec.groups.iter().map(group).collect::<Vec<_>>());
+            }
+            Event::JobFinished(status) => {
+                let (counts, waited): (_, Vec<Span>) =
+                    (TaskCounts::sum(&status.counts), spans(&status.waited));
+                put!(map, "name": status.spec.name, "state": status.state, "waited": waited, "cause": event_text::cause(status));
+                put!(map, "succeeded": counts.succeeded, "failed": counts.failed, "killed": counts.killed, "preempted": counts.preempted);
+            }
+            Event::JobRejected { name, .. } => put!(map, "name": name, "state": "rejected"),
+            Event::PriorityChanged { from, to, by, .. } => {
+                put!(map, "from": from, "to": to, "by": by)
+            }
+            Event::JobCancelled { cause, .. } => {
+                put!(map, "cause": format_args!("{}", event_text::cancellation(cause)))
+            }
+            Event::Waiting { check, reason } => {
+                put!(map, "resources": Borrowed(&check.demand.request, words), "reason": reason.as_deref().map(|reason| ReasonView::new(reason, words)));
+            }
+            Event::Reserved { node, request, .. } => {
+                put!(map, "node": names.node(*node), "resources": Borrowed(request, words))
+            }
+            Event::Promised { node, request, victims, .. } => {
+                put!(map, "node": names.node(*node), "resources": Borrowed(request, words), "victims": victims);
+            }
+            Event::Unreserved { node, .. } | Event::PromiseBroken { node, .. } => {
+                put!(map, "node": names.node(*node))
+            }
+            Event::Configured(_)
+            | Event::NodesChanged { .. }
+            | Event::QueueCreated { .. }
+            | Event::QueueRemoved { .. }
+            | Event::BackoffEnded { .. }
+            | Event::GaveWay { .. } => {}
+        }
+        Ok(())
+    }
+}
+
+fn put_some<M: SerializeMap>(
+    map: &mut M,
+    key: &str,
+    value: Option<impl Serialize>,
+) -> Result<(), M::Error> {
+    value.map_or(Ok(()), |value| map.serialize_entry(key, &value))
+}
+
+fn put_task<M: SerializeMap>(map: &mut M, task: TaskId) -> Result<(), M::Error> {
+    put!(map, "task": task.index, "group": task.group, "attempt": task.attempt);
+    Ok(())
+}

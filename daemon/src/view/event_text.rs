@@ -1,0 +1,296 @@
+//! Each event as one sentence: what was done, and why.
+
+use super::reason::labels;
+use super::words::{counted, listed};
+use super::{Words, state_name};
+use allot_formats::units::{Amount, Elapsed};
+use allot_scheduler::*;
+use std::fmt::{self, Display, Formatter, from_fn};
+
+pub fn exit(exit: &Exit) -> impl Display {
+    from_fn(move |f| match exit {
+        Exit::Code(code) => write!(f, "exit status {code}"),
+        Exit::Signal(signal) => match signal_hook::low_level::signal_name(*signal) {
+            Some(name) => write!(f, "ended by {name}"),
+            None => write!(f, "ended by signal {signal}"),
+        },
+        Exit::OutOfMemory => f.write_str("out of memory: it used more than it asked for"),
+        Exit::CannotStart(cause) | Exit::Refused(cause) => write!(f, "could not start: {cause}"),
+        Exit::StatusLost => f.write_str("exit status lost"),
+        Exit::MachineDown => f.write_str("the machine went down"),
+    })
+}
+
+pub fn cancellation(cause: &Cancellation) -> impl Display {
+    from_fn(move |f| match cause {
+        Cancellation::By(user) => write!(f, "cancelled by {user}"),
+        Cancellation::Dependency(job) => write!(f, "its dependency, job {job}, did not succeed"),
+    })
+}
+
+/// Why a job did not succeed.
+pub fn cause(status: &JobStatus) -> Option<String> {
+    let mishaps = status.mishaps.as_deref()?;
+    if let Some(cause) = &mishaps.cancelled {
+        return Some(cancellation(cause).to_string());
+    }
+    let (task, how, fate) = mishaps.failure.as_ref()?;
+    let group = status.spec.groups.get(usize::from(task.group))?;
+    let what = match (fate, group.time_limit) {
+        (Fate::TimedOut, Some(limit)) => format!("reached its time limit of {}", Elapsed(limit)),
+        _ => exit(how).to_string(),
+    };
+    let alone = status.spec.groups.len() == 1 && group.indexes.count() == 1;
+    Some(if alone { what } else { format!("{} {}: {what}", group.kind, task.index) })
+}
+
+pub fn waited(waited: &Waited) -> impl Display {
+    from_fn(move |f| {
+        for (at, (code, span)) in waited.spans().enumerate() {
+            write!(f, "{}{} on {}", if at == 0 { "" } else { ", " }, Elapsed(span), code.as_str())?;
+        }
+        Ok(())
+    })
+}
+
+impl<'a> Words<'a> {
+    pub fn reclaim(self, reclaim: &'a Reclaim) -> impl Display {
+        let number = move |amount| self.number(reclaim.resource, amount);
+        from_fn(move |f| {
+            write!(
+                f,
+                "the victim's queue used {} with a capacity of {}, and {} used {} of its {}",
+                self.amount(reclaim.resource, reclaim.victim_used),
+                number(reclaim.victim_capacity),
+                self.names.queue(reclaim.for_queue),
+                number(reclaim.waiter_used),
+                number(reclaim.waiter_capacity)
+            )
+        })
+    }
+
+    pub fn event(self, event: &'a Event) -> impl Display {
+        from_fn(move |f| match event {
+            Event::TaskStarted(start) => self.started(f, start),
+            Event::TaskEnded(end) => self.ended(f, end),
+            Event::TaskStopping { task, owner, cause } => {
+                write!(
+                    f,
+                    "{} in {} is told to stop: ",
+                    self.task(*task),
+                    self.names.queue(owner.queue)
+                )?;
+                match cause {
+                    StopCause::Cancelled => f.write_str("its job was cancelled"),
+                    StopCause::TimeLimit(limit) => {
+                        write!(f, "it reached its time limit of {}", Elapsed(*limit))
+                    }
+                    StopCause::Preempted(reclaim) => write!(
+                        f,
+                        "it is preempted for job {}; {}",
+                        reclaim.for_job,
+                        self.reclaim(reclaim)
+                    ),
+                }
+            }
+            Event::JobSubmitted { job, spec, waits } => {
+                write!(
+                    f,
+                    "job {job} ({}) was submitted by {} to {}",
+                    spec.name,
+                    spec.user,
+                    self.names.queue(spec.queue)
+                )?;
+                for (at, group) in spec.groups.iter().take(10).enumerate() {
+                    write!(
+                        f,
+                        "{} {} x {} of {}",
+                        if at == 0 { ":" } else { ";" },
+                        group.indexes.count(),
+                        group.kind,
+                        self.request(&group.request)
+                    )?;
+                }
+                waits.map_or(Ok(()), |code| write!(f, "; it waits: {}", code.as_str()))
+            }
+            Event::JobRejected { name, user, refusal } => {
+                write!(f, "a job ({name}) of {user} was rejected: {}", self.refusal(refusal))
+            }
+            Event::PriorityChanged { job, from, to, by, .. } => {
+                write!(f, "the priority of job {job} was changed from {from} to {to} by {by}")
+            }
+            Event::JobCancelled { job, cause, .. } => {
+                write!(f, "job {job} is ended: {}", cancellation(cause))
+            }
+            Event::BackoffEnded { job, .. } => {
+                write!(f, "job {job} has backed off long enough, and may start again")
+            }
+            Event::JobFinished(status) => {
+                let verb = if status.state == JobState::Killed { "was " } else { "" };
+                write!(
+                    f,
+                    "job {} ({}) {verb}{}",
+                    status.id,
+                    status.spec.name,
+                    state_name(status.state)
+                )?;
+                cause(status).map_or(Ok(()), |cause| write!(f, ": {cause}"))?;
+                status
+                    .waited
+                    .spans()
+                    .next()
+                    .map_or(Ok(()), |_| write!(f, "; it waited {}", waited(&status.waited)))
+            }
+            Event::Waiting { check, reason } => self.waiting(f, check, reason.as_deref()),
+            Event::Reserved { job, node, request, ahead_of, .. } => write!(
+                f,
+                "job {job} reserves {} on {}: it is ahead of job {ahead_of}, which would have taken the room",
+                self.request(request),
+                self.names.node(*node)
+            ),
+            Event::Unreserved { job, node, cause, .. } => {
+                write!(f, "job {job} gives up its reservation on {}: ", self.names.node(*node))?;
+                match cause {
+                    Release::GaveWay(to) => write!(
+                        f,
+                        "it is beyond its queue's capacity, and job {to} is within its own"
+                    ),
+                    Release::Outranked(by) => write!(f, "job {by} has a higher priority"),
+                    Release::Reclaiming => f.write_str("preemption now makes its room"),
+                    Release::Hopeless => {
+                        f.write_str("the node or a limit has become too small for it")
+                    }
+                }
+            }
+            Event::GaveWay { job, to, .. } => {
+                write!(
+                    f,
+                    "the reservation of job {job} gives way to job {to}: it is beyond its queue's capacity, and that job is within its own"
+                )
+            }
+            Event::Promised { job, owner, node, request, victims, .. } => write!(
+                f,
+                "job {job} is promised {} on {}, within the capacity of {}; it preempts {}",
+                self.request(request),
+                self.names.node(*node),
+                self.names.queue(owner.queue),
+                counted(*victims, "task")
+            ),
+            Event::PromiseBroken { job, node, .. } => write!(
+                f,
+                "the room promised to job {job} on {} will not come: the node or a limit has shrunk",
+                self.names.node(*node)
+            ),
+            Event::Configured(policy) => {
+                let leaves: Vec<_> = policy
+                    .queues
+                    .iter()
+                    .filter(|queue| queue.leaf)
+                    .map(|queue| &queue.path)
+                    .collect();
+                write!(
+                    f,
+                    "a new configuration is in force, with preemption {}: {}",
+                    if policy.preemption.enabled { "on" } else { "off" },
+                    listed(&leaves)
+                )
+            }
+            Event::NodesChanged { present, gone } => {
+                let gone = gone.iter().map(|&node| format!("{} is gone", self.names.node(node)));
+                write!(
+                    f,
+                    "the nodes changed: {}",
+                    listed(&present.iter().map(offer).chain(gone).collect::<Vec<_>>())
+                )
+            }
+            Event::QueueCreated { path } => {
+                write!(f, "queue {path} was made from its parent's template, for a new job")
+            }
+            Event::QueueRemoved { queue } => write!(
+                f,
+                "queue {} was removed: it is not configured and has no jobs",
+                self.names.queue(*queue)
+            ),
+        })
+    }
+
+    fn started(self, f: &mut Formatter, start: &TaskStart) -> fmt::Result {
+        let (names, task) = (self.names, self.task(start.task));
+        let (user, queue) = (names.user(start.owner.user), names.queue(start.owner.queue));
+        write!(
+            f,
+            "{task} of {user} in {queue} started on {} with {}: ",
+            names.node(start.node),
+            self.request(&start.request)
+        )?;
+        f.write_str(match start.via {
+            Via::FreeRoom => "it was the first in line that fitted",
+            Via::Reservation => "its reservation was met",
+            Via::Guarantee => "a reservation gave way to it",
+            Via::Backfill => "its time limit lets it backfill reserved room",
+            Via::Preemption => "preemption had cleared its room",
+        })?;
+        f.write_str(if start.borrowed {
+            ", on borrowed capacity"
+        } else {
+            ", within its queue's capacity"
+        })?;
+        if start.over_share {
+            f.write_str(", past its user's share")?;
+        }
+        start.waited_for.filter(|_| start.waited > 0).map_or(Ok(()), |code| {
+            write!(f, "; it waited {}, last on {}", Elapsed(start.waited), code.as_str())
+        })
+    }
+
+    fn ended(self, f: &mut Formatter, end: &TaskEnd) -> fmt::Result {
+        let (verb, sequel) = match end.fate {
+            Fate::Succeeded => ("succeeded", ""),
+            Fate::Failed => ("failed", ""),
+            Fate::Cancelled => ("was killed", "; its job was cancelled"),
+            Fate::TimedOut => ("was killed", "; it reached its time limit"),
+            Fate::Retried => ("failed", "; it will be retried"),
+            Fate::Preempted => ("was preempted", "; it is queued again"),
+            Fate::Deferred { .. } => ("was refused", "; it backs off and is queued again"),
+        };
+        write!(
+            f,
+            "{} {verb} after {}: {}{sequel}",
+            self.task(end.task),
+            Elapsed(end.ran),
+            exit(&end.exit)
+        )
+    }
+
+    fn waiting(self, f: &mut Formatter, check: &Check, reason: Option<&Reason>) -> fmt::Result {
+        write!(
+            f,
+            "{} task of {}",
+            if check.holder.is_some() { "the reserving" } else { "any" },
+            self.request(&check.demand.request)
+        )?;
+        check
+            .demand
+            .selector
+            .as_deref()
+            .map_or(Ok(()), |selector| write!(f, " for {}", labels(selector)))?;
+        match (reason, check.level) {
+            (Some(reason), _) => {
+                write!(f, " waits on {}: {}", reason.code().as_str(), self.reason(reason))
+            }
+            (None, Some(level)) => {
+                write!(f, " is within the limits of {} again", self.level(level))
+            }
+            (None, None) => f.write_str(" has room on a node again, and waits only on limits"),
+        }
+    }
+}
+
+fn offer(node: &NodeSpec) -> String {
+    let amounts: Vec<_> = node
+        .resources
+        .iter()
+        .map(|(name, amount)| format!("{} {name}", Amount(name, *amount)))
+        .collect();
+    format!("{} offers {}", node.name, amounts.join(" + "))
+}

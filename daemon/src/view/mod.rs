@@ -1,0 +1,22 @@
+//! What users see of the scheduler's values: sentences and JSON. The API, the command line, the
+//! simulator and the sinks all show these.
+
+mod amounts;
+mod event_json;
+mod event_text;
+mod job;
+mod metrics;
+mod queues;
+mod reason;
+mod refusal;
+mod why;
+mod words;
+
+pub use amounts::Amounts;
+pub use event_json::EventView;
+pub use job::{GroupView, JobView, Moment, Span, state_name};
+pub use metrics::{Kind, Metric, scheduler_metrics, sink_metrics};
+pub use queues::{NodeView, QueueView, Snapshot, queue_state};
+pub use reason::{ReasonView, labels};
+pub use why::WhyView;
+pub use words::{Words, timestamp};

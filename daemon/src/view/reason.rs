@@ -1,0 +1,182 @@
+use super::Words;
+use super::amounts::number;
+use super::words::{counted, listed};
+use allot_scheduler::{Code, Held, JobId, Labels, Name, Reason};
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+use std::fmt::{Display, from_fn};
+
+/// A reason as a sentence, and the same as fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReasonView {
+    pub code: Code,
+    pub message: String,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+/// Each is left out where it has no bearing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<Name>,
+    /// The jobs that it waits for, or that room is held for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<JobId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub free: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Number>,
+}
+
+impl ReasonView {
+    pub fn new(reason: &Reason, words: Words) -> Self {
+        let (mut level, mut node, mut short, mut slots, mut jobs) =
+            (None, None, None, None, Vec::new());
+        match *reason {
+            Reason::AfterJobs { jobs: ref before } => jobs.clone_from(before),
+            Reason::JobLimit { level: at, running, limit } => {
+                (level, slots) = (Some(at), Some((running, limit)))
+            }
+            Reason::TooLarge { node: at, shortfall } | Reason::NoRoom { node: at, shortfall } => {
+                (node, short) = (Some(at), Some(shortfall))
+            }
+            Reason::Limit { level: at, shortfall } => (level, short) = (Some(at), Some(shortfall)),
+            Reason::Reserved { job, held } => {
+                jobs.push(job);
+                match held {
+                    Held::Room { node: at, shortfall } => {
+                        (node, short) = (Some(at), Some(shortfall))
+                    }
+                    Held::Headroom { level: at, shortfall } => {
+                        (level, short) = (Some(at), Some(shortfall))
+                    }
+                    Held::JobSlot { level: at, running, limit } => {
+                        (level, slots) = (Some(at), Some((running, limit)))
+                    }
+                }
+            }
+            Reason::Reclaiming { node: at, .. } => node = Some(at),
+            Reason::AfterGroup { .. } | Reason::Backoff { .. } | Reason::NoNode { .. } => {}
+        }
+        let resource = short.map(|short| words.resource(short.resource));
+        let of = |amount: Option<u64>| Some(number(resource?, amount?));
+        let facts = Facts {
+            queue: level.map(|level| words.names.queue(level.queue).into()),
+            user: level.and_then(|level| level.user).map(|user| words.names.user(user).into()),
+            node: node.map(|node| words.names.node(node).into()),
+            jobs,
+            resource: resource.map(Into::into),
+            asked: of(short.map(|short| short.asked)),
+            free: of(short.map(|short| short.free())),
+            used: of(short.map(|short| short.used)).or(slots.map(|(running, _)| running.into())),
+            limit: of(short.map(|short| short.limit)).or(slots.map(|(_, limit)| limit.into())),
+        };
+        Self { code: reason.code(), message: words.reason(reason).to_string(), facts }
+    }
+}
+
+pub fn labels(labels: &Labels) -> String {
+    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+}
+
+impl<'a> Words<'a> {
+    pub fn reason(self, reason: &'a Reason) -> impl Display {
+        from_fn(move |f| match reason {
+            Reason::AfterJobs { jobs } => {
+                let named: Vec<_> = jobs.iter().map(|&job| self.job(job)).collect();
+                write!(f, "it comes after {}, which must succeed first", listed(&named))
+            }
+            Reason::AfterGroup { kind, unfinished } => write!(
+                f,
+                "it comes after the {kind} group, which has {} left",
+                counted(*unfinished, "task")
+            ),
+            Reason::Backoff { until, message } => write!(
+                f,
+                "the cluster refused to start it ({message}); the next try is at {}",
+                self.time(*until)
+            ),
+            Reason::JobLimit { level, running, limit } => write!(
+                f,
+                "{} is running {running} of at most {}",
+                self.level(*level),
+                counted(*limit, "job")
+            ),
+            Reason::TooLarge { node, shortfall: short } => write!(
+                f,
+                "no node is that large: it asks {}, and {} has {} in all",
+                self.amount(short.resource, short.asked),
+                self.names.node(*node),
+                self.number(short.resource, short.limit)
+            ),
+            Reason::NoNode { selector: Some(wanted) } => {
+                write!(f, "no node has the labels {}", labels(wanted))
+            }
+            Reason::NoNode { selector: None } => f.write_str("there is no node"),
+            Reason::Limit { level, shortfall: short } => write!(
+                f,
+                "it asks {}, and {} uses {} of {} under its {}",
+                self.amount(short.resource, short.asked),
+                self.level(*level),
+                self.number(short.resource, short.used),
+                self.number(short.resource, short.limit),
+                if level.user.is_some() { "cap" } else { "max" }
+            ),
+            Reason::Reserved { job, held: Held::JobSlot { level, running, limit } } => write!(
+                f,
+                "{} is running {running} of at most {}, and the rest is reserved for {}",
+                self.level(*level),
+                counted(*limit, "job"),
+                self.job(*job)
+            ),
+            Reason::Reserved {
+                job,
+                held:
+                    held @ (Held::Room { shortfall: short, .. }
+                    | Held::Headroom { shortfall: short, .. }),
+            } => {
+                write!(
+                    f,
+                    "it asks {}, and the {} free ",
+                    self.amount(short.resource, short.asked),
+                    self.number(short.resource, short.free())
+                )?;
+                match held {
+                    Held::Room { node, .. } => write!(f, "on {}", self.names.node(*node))?,
+                    Held::Headroom { level, .. } | Held::JobSlot { level, .. } => {
+                        write!(f, "to {}", self.level(*level))?
+                    }
+                }
+                write!(f, " is reserved for {}", self.job(*job))
+            }
+            Reason::NoRoom { node, shortfall: short } => write!(
+                f,
+                "it asks {}, and {} has {} free of {}",
+                self.amount(short.resource, short.asked),
+                self.names.node(*node),
+                self.number(short.resource, short.free()),
+                self.number(short.resource, short.limit)
+            ),
+            Reason::Reclaiming { node, tasks } => {
+                write!(
+                    f,
+                    "preemption is clearing room on {} for {}; the victims have yet to exit",
+                    self.names.node(*node),
+                    counted(*tasks, "task")
+                )
+            }
+        })
+    }
+}
