@@ -176,7 +176,7 @@ impl Scheduler {
                 .iter()
                 .flat_map(|&node| &self.node(node).promises)
                 .map(|promise| promise.job);
-            promised.find(|&job| self.path(self.jobs[job].member).any(|above| above == id))
+            promised.find(|&job| self.is_below(self.jobs[job].member, id))
         })
     }
 

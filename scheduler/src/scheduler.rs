@@ -26,7 +26,7 @@ pub struct Scheduler {
     pub(crate) names: Interner,
     pub(crate) last_job: u64,
     /// The exact sum of all nodes.
-    pub(crate) offered: [u128; DIMENSIONS],
+    pub(crate) offered: Sum,
     /// The same, as far as it fits.
     pub(crate) total: Resources,
 
@@ -37,8 +37,7 @@ pub struct Scheduler {
     pub(crate) jobs: Arena<JobSlot, Job>,
     pub(crate) slots: Map<JobId, JobSlot>,
     pub(crate) accounts: Arena<AccountId, Account>,
-    pub(crate) classes: Arena<ClassId, Class>,
-    pub(crate) class_ids: Map<ClassKey, ClassId>,
+    pub(crate) classes: Classes,
     pub(crate) gates: Gates,
     pub(crate) shapes: Shapes,
     pub(crate) rooms: Rooms,
@@ -74,7 +73,7 @@ impl Scheduler {
             policy: Arc::default(),
             names: Interner::new(names, leaves),
             last_job: 0,
-            offered: [0; DIMENSIONS],
+            offered: Sum::default(),
             total: Resources::ZERO,
             queues: Table::default(),
             queues_by_name: Map::default(),
@@ -82,8 +81,7 @@ impl Scheduler {
             jobs: Arena::default(),
             slots: Map::default(),
             accounts: Arena::default(),
-            classes: Arena::default(),
-            class_ids: Map::default(),
+            classes: Classes::default(),
             gates: Gates::default(),
             shapes: Shapes::default(),
             rooms: Rooms::default(),
@@ -147,6 +145,11 @@ impl Scheduler {
     /// An account and all above it, the root last.
     pub(crate) fn path(&self, from: AccountId) -> impl Iterator<Item = AccountId> + '_ {
         std::iter::successors(Some(from), |&id| self.accounts[id].parent)
+    }
+
+    /// Whether `top` is on that path.
+    pub(crate) fn is_below(&self, id: AccountId, top: AccountId) -> bool {
+        self.path(id).any(|above| above == top)
     }
 
     /// The accounts on that path that have a limit.

@@ -124,9 +124,7 @@ impl Scheduler {
             let job = &self.jobs[resident.job];
             let freed = &job.group(resident.group).request;
             for (account, lack) in &mut lacks {
-                if lack.overlaps(freed)
-                    && account.is_none_or(|id| self.path(job.member).any(|above| above == id))
-                {
+                if lack.overlaps(freed) && account.is_none_or(|id| self.is_below(job.member, id)) {
                     if ends_by(resident) == Time::MAX {
                         return Some(Outlook::BlockedBy(job.id));
                     }

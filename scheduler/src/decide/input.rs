@@ -1,5 +1,6 @@
 //! Every input but a submission.
 
+use super::foresee::BATCH;
 use crate::state::*;
 use crate::*;
 use std::sync::Arc;
@@ -94,6 +95,23 @@ impl Scheduler {
             });
         }
         true
+    }
+
+    /// The same as [`Self::task_ended`] for each, but faster on a large cluster.
+    pub fn tasks_ended(&mut self, now: Time, ends: &[(TaskId, Exit)]) {
+        for batch in ends.chunks(BATCH) {
+            self.foresee_ends(batch);
+            for (task, exit) in batch {
+                self.task_ended(now, *task, exit.clone());
+            }
+        }
+        let leaves = self.events.iter().rev().filter_map(|(_, event)| match event {
+            Event::TaskEnded(end) => Some(end.owner.queue),
+            _ => None,
+        });
+        self.foresee_starts(
+            &leaves.take(ends.len().min(BATCH)).collect::<smallvec::SmallVec<[_; BATCH]>>(),
+        );
     }
 
     /// Returns whether that attempt was running; a repeated report changes nothing.

@@ -2,6 +2,7 @@
 
 mod admission;
 mod backfill;
+mod foresee;
 mod input;
 mod mapping;
 mod place;

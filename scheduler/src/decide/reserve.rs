@@ -134,7 +134,7 @@ impl Scheduler {
         });
         let under_limit = |id: AccountId| {
             let headroom = self.headroom(id, standing);
-            self.path(taker.member).any(|shared| shared == id)
+            self.is_below(taker.member, id)
                 && (harms(&taken.resources, &headroom.resources, &need.resources)
                     || need.jobs + taken.jobs > headroom.jobs)
         };

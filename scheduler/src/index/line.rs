@@ -1,4 +1,5 @@
 use super::Mask;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Entry {
@@ -13,7 +14,7 @@ pub(crate) struct Entry {
 /// Entries in the order of their keys. Lines are short and are read far more often than they
 /// change, so one sorted array beats a tree.
 #[derive(Clone, Default)]
-pub(crate) struct Line(Vec<Entry>);
+pub(crate) struct Line(SmallVec<[Entry; 2]>);
 
 impl Line {
     pub fn position(&self, key: u128) -> usize {

@@ -1,4 +1,4 @@
-use super::victims::Pool;
+use super::pool::Pool;
 use crate::*;
 
 /// Why a task that is within its queue's capacity has not been given its room.

@@ -1,7 +1,10 @@
 //! Takes lent capacity back.
 
 mod guarantee;
+mod hunt;
 mod ideal;
+mod lack;
+mod pool;
 mod round;
 mod shares;
 mod victims;

@@ -1,4 +1,6 @@
-use super::victims::{Plan, Pool, Waiter};
+use super::lack::Waiter;
+use super::pool::{Plan, Pool};
+use super::victims::Victim;
 use crate::check::lack_of;
 use crate::index::{Mask, Sight};
 use crate::state::*;
@@ -31,12 +33,13 @@ impl Scheduler {
             return;
         };
         leaves.sort_unstable();
-        let shares = self.shares_by(Account::staying);
-        pool.targets = shares.into_iter().map(|share| (share.queue, share.target)).collect();
+        for share in self.shares_by(Account::staying) {
+            pool.targets[share.queue.index()] = share.target;
+        }
         let knobs = &self.policy.preemption;
         let slowed = knobs.max_per_round < Ppm::ONE || knobs.termination_factor < Ppm::ONE;
         let left =
-            slowed.then(|| pool.targets.values().fold(Resources::ZERO, |sum, target| sum + target));
+            slowed.then(|| pool.targets.iter().fold(Resources::ZERO, |sum, target| sum + target));
         let mut pace = Pace { left, spent: false };
         for (_, leaf) in leaves {
             self.serve(leaf, &mut pool, &mut pace);
@@ -67,11 +70,11 @@ impl Scheduler {
             let within: Mask = self.shapes.mask_fitting(&self.unclaimed(leaf, false));
             let mut unserved = |this: &mut Self, class: ClassId| {
                 let cursor = cursors.entry(class).or_insert(Some(Rank(0)));
-                let mut waiting = this.classes[class].waiting.range((*cursor)?..);
-                let found = waiting
-                    .find(|&(rank, &job)| this.jobs[job].progress(rank.group()).lacks_promise());
-                *cursor = found.map(|(&rank, _)| rank);
-                found.map(|(rank, &job)| (job, rank.group()))
+                let found = this.classes[class]
+                    .waiting((*cursor)?)
+                    .find(|&(rank, job)| this.jobs[job].progress(rank.group()).lacks_promise());
+                *cursor = found.map(|(rank, _)| rank);
+                found.map(|(rank, job)| (job, rank.group()))
             };
             let wanted = Sight { entitled: within, ..Sight::NONE };
             let Some((class, (job, group))) = self.first_class(leaf, &wanted, &mut unserved) else {
@@ -107,11 +110,11 @@ impl Scheduler {
             self.unreserve(waiter.leaf, Release::Reclaiming);
         }
         self.carry_out(&plan, slot, group);
-        pool.take(&plan, &self.jobs[slot].group(group).request);
+        pool.take(self, &plan);
         if let Some(left) = &mut pace.left {
-            for (victim, resource) in &plan.victims {
+            for victim in &plan.victims {
                 *left = left.less(&victim.request);
-                pace.spent |= left[*resource] == 0;
+                pace.spent |= left[victim.resource] == 0;
             }
         }
         true
@@ -128,7 +131,7 @@ impl Scheduler {
             request,
             victims: plan.victims.len() as u32,
         });
-        for &(victim, resource) in &plan.victims {
+        for &Victim { task: victim, resource, .. } in &plan.victims {
             let standing = |queue: QueueId| {
                 (
                     self.accounts[self.queues[queue].account].staying()[resource],
@@ -148,10 +151,11 @@ impl Scheduler {
                 waiter_capacity,
                 grace,
             };
-            let job = &self.jobs[victim.job];
-            let attempt = job.running[&(victim.task.group, victim.task.index)].tries.attempts;
+            let Resident { job, group, index, .. } = *victim.resident(self);
+            let job = &self.jobs[job];
+            let attempt = job.running[&(group, index)].tries.attempts;
             self.emit(Event::TaskStopping {
-                task: TaskId { attempt, ..victim.task },
+                task: TaskId { job: job.id, group, index, attempt },
                 owner: job.owner(),
                 cause: StopCause::Preempted(Box::new(reclaim)),
             });

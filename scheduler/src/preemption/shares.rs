@@ -63,8 +63,10 @@ impl Scheduler {
     }
 
     fn capped_demand(&self, queue: &Queue) -> Resources {
-        let active = if queue.leaf { &self.accounts[queue.account].line[..] } else { &[] };
-        active.iter().fold(Resources::ZERO, |sum, entry| {
+        if !queue.leaf || queue.policy.user_limit_factor.is_none() {
+            return queue.asked.at_most(Resources::UNLIMITED[Resource::CPU]);
+        }
+        self.accounts[queue.account].line.iter().fold(Resources::ZERO, |sum, entry| {
             let member = &self.accounts[AccountId(entry.id)];
             let cap = member.limit.as_ref().map_or(Resources::UNLIMITED, |limit| {
                 limit.max.resources.less(&member.used.resources)

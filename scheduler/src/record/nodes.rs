@@ -3,7 +3,7 @@ use crate::state::*;
 use crate::*;
 
 /// Leaves room to add shares of the total without overflow.
-const MAX_TOTAL: u128 = 1 << 60;
+const MAX_TOTAL: u64 = 1 << 60;
 
 impl Scheduler {
     /// Every change to a node's room goes through here, so that the indexes follow.
@@ -75,11 +75,9 @@ impl Scheduler {
         foreign: Resources,
     ) {
         let before = self.node(id).total;
-        for at in Resource::all() {
-            let sum = &mut self.offered[usize::from(at.0)];
-            *sum = *sum - u128::from(before[at]) + u128::from(total[at]);
-            self.total[at] = (*sum).min(MAX_TOTAL) as u64;
-        }
+        self.offered.add(&before, -1);
+        self.offered.add(&total, 1);
+        self.total = self.offered.at_most(MAX_TOTAL);
         self.change_node(id, |node| {
             node.used -= &node.foreign;
             node.used += &foreign;

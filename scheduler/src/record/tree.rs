@@ -129,7 +129,8 @@ impl Scheduler {
         leaves.sort_unstable();
         leaves.dedup();
         let classes = leaves.iter().flat_map(|&leaf| self.classes_of(leaf));
-        let mut slots: Vec<_> = classes.flat_map(|class| class.waiting.values().copied()).collect();
+        let mut slots: Vec<_> =
+            classes.flat_map(|class| class.waiting(Rank(0)).map(|(_, slot)| slot)).collect();
         slots.sort_unstable();
         slots.dedup();
         slots

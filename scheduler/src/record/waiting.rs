@@ -1,6 +1,6 @@
 //! Seats a job's ready groups in their classes, and points its meter at the right gates.
 
-use crate::index::{Entry, ShapeId};
+use crate::index::ShapeId;
 use crate::state::*;
 use crate::*;
 
@@ -38,12 +38,12 @@ impl Scheduler {
         match (&mut progress.seat, rank) {
             (Some(seat), Some(rank)) if seat.opens_job == opens_job => {
                 let old = std::mem::replace(seat, Seat { rank, tasks, ..*seat });
-                let class = &mut self.classes[old.class];
-                class.tasks = class.tasks - u64::from(old.tasks) + u64::from(tasks);
+                self.count_ready(slot, group, old.class, i64::from(tasks) - i64::from(old.tasks));
                 if rank != old.rank {
-                    class.waiting.remove(&old.rank);
-                    class.waiting.insert(rank, slot);
-                    self.refresh_head(old.class);
+                    self.change_class(old.class, |class| {
+                        class.insert((rank, slot));
+                        class.remove(old.rank)
+                    });
                 }
             }
             (_, rank) => {
@@ -71,13 +71,28 @@ impl Scheduler {
             note(&mut self.agenda.reordered, leaf);
         }
         let key = ClassKey { member, shape: self.shape_of(demand), kind, time_limit };
-        let id =
-            self.class_ids.get(&key).copied().unwrap_or_else(|| self.add_class(key, (rank, slot)));
-        self.classes[id].waiting.insert(rank, slot);
-        self.classes[id].tasks += u64::from(tasks);
+        let id = match self.classes.find(&key) {
+            Some(id) => {
+                self.change_class(id, |class| {
+                    class.insert((rank, slot));
+                    true
+                });
+                id
+            }
+            None => self.add_class(key, (rank, slot)),
+        };
+        self.count_ready(slot, group, id, tasks.into());
         self.jobs[slot].progress_mut(group).seat = Some(Seat { rank, class: id, tasks, opens_job });
-        self.refresh_head(id);
         self.note_tried(id);
+    }
+
+    /// Counts this many more ready tasks of the group, or fewer.
+    fn count_ready(&mut self, slot: JobSlot, group: u16, class: ClassId, more: i64) {
+        if more != 0 {
+            let (job, tasks) = (&self.jobs[slot], &mut self.classes[class].tasks);
+            *tasks = tasks.wrapping_add_signed(more);
+            self.queues[job.spec.queue].asked.add(&job.group(group).request, more);
+        }
     }
 
     pub(crate) fn note_tried(&mut self, id: ClassId) {
@@ -96,14 +111,11 @@ impl Scheduler {
 
     fn add_class(&mut self, key: ClassKey, head: (Rank, JobSlot)) -> ClassId {
         let gate = self.acquire_gate(Some(key.member), key.shape, None);
-        let class =
-            Class { key, gate, head, waiting: Default::default(), tasks: 0, on_agenda: false };
-        let sight = class.sight();
+        let class = Class::new(key, gate, head);
         let id = self.classes.insert(class);
-        self.class_ids.insert(key, id);
         let member = &mut self.accounts[key.member];
-        member.sight.widen(&sight);
-        member.line.replace(None, Some(Entry { key: head.0.0, shapes: key.shape.bit(), id: id.0 }));
+        member.sight.widen(&self.classes[id].sight());
+        member.line.replace(None, Some(self.classes[id].entry(id)));
         if key.time_limit.is_some() {
             self.agenda.backfill_scopes.push(Scope::Class(id));
         }
@@ -117,31 +129,20 @@ impl Scheduler {
         if self.holds_reservation(slot, group) {
             self.drop_reservation(leaf);
         }
-        let class = &mut self.classes[seat.class];
-        class.waiting.remove(&seat.rank);
-        class.tasks -= u64::from(seat.tasks);
-        self.refresh_head(seat.class);
+        self.count_ready(slot, group, seat.class, -i64::from(seat.tasks));
+        self.change_class(seat.class, |class| class.remove(seat.rank));
     }
 
-    /// Moves a class in its member's line after its first job has changed, or ends it if it is empty.
-    fn refresh_head(&mut self, id: ClassId) {
+    /// Keeps a class in its place in its member's line, or ends it if `change` says that it is empty.
+    fn change_class(&mut self, id: ClassId, change: impl FnOnce(&mut Class) -> bool) {
         let class = &mut self.classes[id];
         let (old, line) = (class.head.0, &mut self.accounts[class.key.member].line);
-        match class.waiting.first_key_value() {
-            Some((&rank, _)) if rank == old => {}
-            Some((&rank, &slot)) => {
-                class.head = (rank, slot);
-                line.replace(
-                    Some(old.0),
-                    Some(Entry { key: rank.0, shapes: class.key.shape.bit(), id: id.0 }),
-                );
-            }
-            None => {
-                line.replace(Some(old.0), None);
-                let class = self.classes.remove(id);
-                self.class_ids.remove(&class.key);
-                self.release_gate(class.gate);
-            }
+        if !change(class) {
+            line.replace(Some(old.0), None);
+            let class = self.classes.remove(id);
+            self.release_gate(class.gate);
+        } else if class.head.0 != old {
+            line.replace(Some(old.0), Some(class.entry(id)));
         }
     }
 

@@ -1,54 +1,50 @@
+use super::prefetch;
 use crate::Id;
-use slab::Slab;
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 /// Values that are given their ids, which are reused.
 #[derive(Clone)]
-pub(crate) struct Arena<I, T>(Slab<T>, PhantomData<I>);
+pub(crate) struct Arena<I, T> {
+    values: Table<I, T>,
+    free: Vec<I>,
+}
 
 impl<I, T> Default for Arena<I, T> {
     fn default() -> Self {
-        Self(Slab::new(), PhantomData)
+        Self { values: Table::default(), free: Vec::new() }
     }
 }
 
 impl<I: Id, T> Arena<I, T> {
+    #[inline]
     pub fn insert(&mut self, value: T) -> I {
-        I::at(self.0.insert(value))
+        let id = self.free.pop().unwrap_or(I::at(self.values.0.len()));
+        self.values.insert(id, value);
+        id
     }
 
+    #[inline]
     pub fn remove(&mut self, id: I) -> T {
-        self.0.remove(id.index())
-    }
-
-    pub fn get(&self, id: I) -> Option<&T> {
-        self.0.get(id.index())
-    }
-
-    pub fn get_mut(&mut self, id: I) -> Option<&mut T> {
-        self.0.get_mut(id.index())
+        self.free.push(id);
+        self.values.remove(id).expect("the id is live")
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        self.0.iter().map(|(at, value)| (I::at(at), value))
+        self.free.len() == self.values.0.len()
     }
 }
 
-impl<I: Id, T> Index<I> for Arena<I, T> {
-    type Output = T;
-    fn index(&self, id: I) -> &T {
-        &self.0[id.index()]
+impl<I, T> Deref for Arena<I, T> {
+    type Target = Table<I, T>;
+    fn deref(&self) -> &Table<I, T> {
+        &self.values
     }
 }
 
-impl<I: Id, T> IndexMut<I> for Arena<I, T> {
-    fn index_mut(&mut self, id: I) -> &mut T {
-        &mut self.0[id.index()]
+impl<I, T> DerefMut for Arena<I, T> {
+    fn deref_mut(&mut self) -> &mut Table<I, T> {
+        &mut self.values
     }
 }
 
@@ -75,6 +71,15 @@ impl<I: Id, T> Table<I, T> {
         self.0.get(id.index())?.as_ref()
     }
 
+    pub fn get_mut(&mut self, id: I) -> Option<&mut T> {
+        self.0.get_mut(id.index())?.as_mut()
+    }
+
+    #[inline]
+    pub fn prefetch(&self, id: I) {
+        self.0.get(id.index()).into_iter().for_each(prefetch);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
         self.0.iter().enumerate().filter_map(|(at, value)| Some((I::at(at), value.as_ref()?)))
     }
@@ -89,7 +94,7 @@ impl<I: Id, T> Index<I> for Table<I, T> {
 
 impl<I: Id, T> IndexMut<I> for Table<I, T> {
     fn index_mut(&mut self, id: I) -> &mut T {
-        self.0[id.index()].as_mut().expect("the id is live")
+        self.get_mut(id).expect("the id is live")
     }
 }
 

@@ -8,7 +8,9 @@ mod gate;
 mod interner;
 mod job;
 mod node;
+mod prefetch;
 mod queue;
+mod sum;
 
 pub(crate) use account::*;
 pub(crate) use agenda::*;
@@ -18,4 +20,6 @@ pub(crate) use gate::*;
 pub(crate) use interner::*;
 pub(crate) use job::*;
 pub(crate) use node::*;
+pub(crate) use prefetch::*;
 pub(crate) use queue::*;
+pub(crate) use sum::*;

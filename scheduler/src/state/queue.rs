@@ -1,4 +1,4 @@
-use super::{AccountId, ClassId, GateId, JobSlot, Load};
+use super::{AccountId, ClassId, GateId, JobSlot, Load, Sum};
 use crate::{Map, Millis, NodeId, Ordering, Ppm, QueueId, QueuePolicy, Resources, Time, UserId};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -32,6 +32,8 @@ pub(crate) struct Queue {
     pub sorted_share: u64,
     pub min_user_share: Ppm,
     pub reservation: Option<Box<Reservation>>,
+    /// What the ready tasks of a leaf ask in all.
+    pub asked: Sum,
 
     pub policy: Arc<QueuePolicy>,
     pub origin: Origin,
@@ -61,6 +63,7 @@ impl Queue {
             sorted_share: 0,
             min_user_share: policy.min_user_share,
             reservation: None,
+            asked: Sum::default(),
             policy,
             origin,
             parent,

@@ -33,6 +33,7 @@ pub struct Churn {
     pub(super) jobs: Jobs,
     /// For each node, oldest first. Those that were stopped stay until their turn comes.
     running: Vec<VecDeque<TaskId>>,
+    ends: Vec<(TaskId, Exit)>,
     stopping: Vec<TaskId>,
     vacancies: u32,
     heartbeats: u64,
@@ -57,6 +58,7 @@ impl Churn {
             scheduler,
             jobs,
             running: vec![VecDeque::new(); shape.nodes as usize],
+            ends: vec![],
             stopping: vec![],
             vacancies: shape.jobs,
             heartbeats: 0,
@@ -89,9 +91,10 @@ impl Churn {
         let (now, node) = (self.heartbeats * HEARTBEAT / nodes, self.heartbeats % nodes);
         self.heartbeats += 1;
         let tasks = &mut self.running[node as usize];
-        for task in tasks.drain(..self.shape.ends_per_offer.min(tasks.len())) {
-            self.scheduler.task_ended(now, task, Exit::Code(0));
-        }
+        let ended = tasks.drain(..self.shape.ends_per_offer.min(tasks.len()));
+        self.ends.clear();
+        self.ends.extend(ended.map(|task| (task, Exit::Code(0))));
+        self.scheduler.tasks_ended(now, &self.ends);
         self.place();
         if self.scheduler.next_deadline().is_some_and(|due| due <= now) {
             self.scheduler.tick(now);

@@ -1,0 +1,71 @@
+//! Fetches from memory what is about to be needed. Nothing here changes a decision.
+//!
+//! On a large cluster a task's job, user and class are out of cache, and each is found only through
+//! the one before. Taking one step for several tasks at a time lets those waits overlap.
+
+use crate::state::*;
+use crate::*;
+use smallvec::SmallVec;
+
+/// How many tasks are looked ahead for at once.
+pub(super) const BATCH: usize = 16;
+/// With fewer live jobs, all is in cache anyway.
+const MANY_JOBS: usize = 1_000;
+/// How much of the start of a line is fetched.
+const LINE_ENTRIES: usize = 64;
+
+type Batch<T> = SmallVec<[T; BATCH]>;
+
+impl Scheduler {
+    pub(super) fn foresee_ends(&self, ends: &[(TaskId, Exit)]) {
+        if self.live_jobs() < MANY_JOBS {
+            return;
+        }
+        let find = |(task, _): &(TaskId, Exit)| Some((*task, *self.slots.get(&task.job)?));
+        let tasks: Batch<_> = ends.iter().filter_map(find).collect();
+        tasks.iter().for_each(|&(_, slot)| self.jobs.prefetch(slot));
+        for &(_, slot) in &tasks {
+            let job = &self.jobs[slot];
+            self.accounts.prefetch(job.member);
+            self.queues.prefetch(job.spec.queue);
+            self.counts.queues.get(job.spec.queue.index()).into_iter().for_each(prefetch);
+        }
+        let runs: Batch<_> =
+            tasks.iter().filter_map(|&(task, slot)| self.jobs[slot].run(task)).collect();
+        for &(_, slot) in &tasks {
+            self.accounts.prefetch(self.queues[self.jobs[slot].spec.queue].account);
+        }
+        runs.iter().for_each(|run| prefetch(self.node(run.node)));
+        for &(_, slot) in &tasks {
+            let job = &self.jobs[slot];
+            let line = &self.accounts[self.queues[job.spec.queue].account].line;
+            prefetch(&line[..line.len().min(LINE_ENTRIES)]);
+            self.accounts[job.member].line.first().into_iter().for_each(prefetch);
+        }
+        for run in runs {
+            prefetch(&self.node(run.node).residents[run.place as usize]);
+        }
+    }
+
+    /// A leaf that has just lost a task is likely to be served next, with its first user's first job.
+    pub(super) fn foresee_starts(&self, leaves: &[QueueId]) {
+        if self.live_jobs() < MANY_JOBS {
+            return;
+        }
+        let first = |account: AccountId| Some(self.accounts[account].line.first()?.id);
+        let members: Batch<_> = leaves
+            .iter()
+            .filter_map(|&leaf| first(self.queues.get(leaf)?.account))
+            .map(AccountId)
+            .collect();
+        members.iter().for_each(|&member| self.accounts.prefetch(member));
+        let classes: Batch<_> = members.into_iter().filter_map(first).map(ClassId).collect();
+        classes.iter().for_each(|&class| self.classes.prefetch(class));
+        classes.iter().for_each(|&class| self.jobs.prefetch(self.classes[class].head.1));
+    }
+
+    /// Every node, for a pass over their tasks.
+    pub(crate) fn scan_nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.nodes.iter().enumerate().map(|(at, node)| (NodeId::at(at), node))
+    }
+}

@@ -1,0 +1,19 @@
+use crate::{DIMENSIONS, Resource, Resources};
+
+/// A sum that nothing bounds, kept exactly so that what was added can be taken out again.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sum([u128; DIMENSIONS]);
+
+impl Sum {
+    /// Adds `each` this many times. A negative count takes it out.
+    pub fn add(&mut self, each: &Resources, count: i64) {
+        for (at, amount) in each.present() {
+            let sum = &mut self.0[usize::from(at.0)];
+            *sum = sum.wrapping_add_signed(i128::from(amount as i64) * i128::from(count));
+        }
+    }
+
+    pub fn at_most(&self, most: u64) -> Resources {
+        Resources::from_fn(|Resource(at)| self.0[usize::from(at)].min(most.into()) as u64)
+    }
+}
