@@ -1,0 +1,274 @@
+#!/bin/bash
+# Boots Debian in qemu, installs allot as docs/service.md says, and checks the service there.
+# Single quotes keep `$` for apt and for tasks.
+# shellcheck disable=SC2016
+set -euo pipefail
+
+readonly PASSED='all checks passed'
+
+# On the host.
+
+bootstrap() {
+    local suite=$1 system=$2 root=$2.partial mirror kernel
+    mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)}
+    : "${mirror:?apt knows no Debian mirror; set MIRROR}"
+    echo "fetching $suite; the log is $system.log"
+    rm -rf --one-file-system "$root"
+    {
+        debootstrap --variant=minbase --include=systemd-sysv,dbus "$suite" "$root" "$mirror"
+        # The cloud kernel boots from NVMe with no initramfs, so its image is all that is needed.
+        apt-get -o Dir="$root" update
+        kernel=$(apt-cache -o Dir="$root" depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2 }')
+        (cd "$root" && apt-get -o Dir="$root" download "$kernel")
+        dpkg-deb --fsys-tarfile "$root"/*.deb | tar -x -C "$root" ./boot
+    } >"$system.log" 2>&1
+    rm -r "$root"/*.deb "$root"/var/cache/apt/archives/*.deb
+    mv "$root" "$system"
+}
+
+host() {
+    local binary=$1 suite=$2 cache repo
+    repo=$(dirname "$(realpath "$0")")/..
+    cache=$(realpath -m "${CACHE:-/var/cache/allot-check}")
+    mkdir -p "$cache"
+    [[ -d $cache/$suite ]] || bootstrap "$suite" "$cache/$suite"
+
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    cp -a "$cache/$suite" "$work/root"
+    install -D "$binary" "$work/root/src/target/release/allot"
+    cp -r "$repo"/{docs,etc,systemd} "$work/root/src"
+    cat >"$work/root/etc/systemd/system/check.service" <<EOF
+[Unit]
+Wants=multi-user.target
+After=multi-user.target
+FailureAction=poweroff-force
+[Service]
+ExecStart=/src/systemd/check.sh --guest
+WorkingDirectory=/src
+StandardOutput=file:/dev/ttyS1
+EOF
+    mke2fs -q -t ext4 -d "$work/root" "$work/disk" 4G >/dev/null
+
+    timeout --foreground 20m qemu-system-x86_64 -accel tcg -m 1024 -nodefaults -nic none -display none \
+        -serial "file:$cache/$suite.console" -serial stdio \
+        -drive "file=$work/disk,format=raw,if=none,id=disk" -device nvme,drive=disk,serial=disk \
+        -kernel "$cache/$suite"/boot/vmlinuz-* \
+        -append 'root=/dev/nvme0n1 rootwait rw console=ttyS0 systemd.unit=check.service systemd.mask=getty.target' \
+        </dev/null | tee "$work/report"
+    grep -q "^$PASSED" "$work/report"
+}
+
+# In the guest.
+
+ana() { (cd /home/ana && runuser -u ana -- "$@"); }
+property() { systemctl show --value -p "$1" allot; }
+says() { [[ $("${@:2}") =~ $1 ]]; }
+fails() { ! "$@"; }
+
+eventually() {
+    local deadline=$((SECONDS + 90))
+    until "$@"; do
+        ((SECONDS < deadline)) || return 1
+        sleep 0.5
+    done
+}
+
+# Runs the commands under a heading of the manual.
+follow() {
+    sed -n "/^## $1\$/,/^\`\`\`\$/p" docs/service.md | sed '1,/^```sh$/d; $d' | sh -e
+}
+
+# The task notes each start and SIGTERM, and exits with 7 when it is told to.
+start_task() {
+    rm -f /home/ana/{starts,terms,finish}
+    job=$(ana allot submit --memory 64Mi -- sh -c '
+        trap "systemctl is-active remote-fs.target >>terms; exit 1" TERM
+        echo $$ >>starts
+        until [ -e finish ]; do sleep 1; done
+        exit 7')
+    eventually test -s /home/ana/starts
+}
+
+has_started() { [[ $(wc -l </home/ana/starts) == "$1" ]]; }
+task_limit() { cat "/sys/fs/cgroup$(sed -n 's/^0:://p' "/proc/$(tail -1 /home/ana/starts)/cgroup")/memory.max"; }
+is_limited() { says "^$((64 << 20))\$" task_limit; }
+has_restarted() { [[ $(property MainPID) != "$1" && $(property SubState) == running ]]; }
+
+finish_task() {
+    eventually has_started "$1"
+    eventually is_limited
+    touch /home/ana/finish
+    eventually says 'cause +exit status 7' allot show "$job"
+    has_started "$1"
+}
+
+check_start() {
+    follow Install
+    says '^running$' property SubState
+    eventually says '^0 jobs running, 0 pending$' property StatusText
+    says '^711$' stat -c %a /var/lib/allot
+    says /usr/lib/allot/plugins allot config show
+}
+
+check_what_a_task_sees() {
+    touch /tmp/host /dev/shm/host
+    install -m 4755 /usr/bin/id /usr/local/bin/setuid-id
+    ana allot run -- bash -exc '
+        [ "$(id -un)" = ana ]
+        ls /tmp/host /dev/shm/host
+        touch /tmp/task /dev/shm/task ~/task
+        unshare -Urmpf --mount-proc true
+        [ "$(setuid-id -u)" = 0 ]
+        [ "$(ulimit -n) $(ulimit -l)" = "65536 unlimited" ]'
+    says $'^ana\nana\nana$' stat -c %U /tmp/task /dev/shm/task /home/ana/task
+    says '^infinity$' property TasksMax
+}
+
+check_admin_group() {
+    start_task
+    useradd bo
+    fails runuser -u bo -- allot priority "$job" 1
+    usermod -aG allot-admin bo
+    eventually runuser -u bo -- allot priority "$job" 1
+    finish_task 1
+}
+
+check_reload() {
+    # Otherwise saving the file would do the reload's work.
+    echo 'watch: false' >>/etc/allot/allot.yaml
+    systemctl reload allot
+    echo 'stop_grace: 11s' >>/etc/allot/allot.yaml
+    fails says 'stop_grace: 11s' allot config show
+    systemctl reload allot
+    says 'stop_grace: 11s' allot config show
+}
+
+check_bad_reload() {
+    local daemon
+    daemon=$(property MainPID)
+    sed -i.good 's/^stop_grace: .*/stop_grace: 12s\nno_such_key: 1/' /etc/allot/allot.yaml
+    fails systemctl reload allot
+    says "^$daemon\$" property MainPID
+    says 'stop_grace: 11s' allot config show
+    ana allot run -- true
+    mv /etc/allot/allot.yaml{.good,}
+    systemctl reload allot
+}
+
+check_restart() {
+    start_task
+    systemctl restart allot
+    finish_task 1
+}
+
+check_upgrade() {
+    start_task
+    follow Upgrade
+    finish_task 1
+}
+
+check_exit_while_stopped() {
+    start_task
+    systemctl stop allot
+    if [[ $(property DelegateSubgroup) ]]; then is_limited; fi
+    touch /home/ana/finish
+    eventually test ! -e "/proc/$(</home/ana/starts)"
+    systemctl start allot
+    eventually says 'cause +exit status 7' allot show "$job"
+    has_started 1
+}
+
+survives() {
+    local daemon
+    start_task
+    daemon=$(property MainPID)
+    kill "-$1" "$daemon"
+    eventually has_restarted "$daemon"
+    finish_task 1
+}
+
+check_crash() { survives KILL; }
+
+check_watchdog() {
+    local daemon
+    daemon=$(property MainPID)
+    sleep 35
+    fails has_restarted "$daemon"
+    survives STOP
+    says 'Watchdog timeout' journalctl -u allot
+}
+
+check_memory_limit() {
+    local daemon
+    daemon=$(property MainPID)
+    says '"memory_enforced":true' allot nodes --json
+    job=$(ana allot submit --memory 32Mi -- dd if=/dev/zero of=/dev/null bs=128M count=1)
+    fails allot wait "$job"
+    says 'cause +out of memory' allot show "$job"
+    says "^$daemon\$" property MainPID
+}
+
+check_stopping_tasks() {
+    start_task
+    systemctl stop allot-tasks
+    says '^inactive$' property ActiveState
+    test -s /home/ana/terms -a ! -e "/proc/$(</home/ana/starts)"
+    systemctl start allot
+    finish_task 2
+}
+
+check_reboot() {
+    job=$(</src/job)
+    says '^active$' cat /home/ana/terms
+    finish_task 2
+}
+
+run() {
+    local name
+    for name; do
+        printf '%s ... ' "${name//_/ }"
+        # So that these restarts do not add up to systemd's limit.
+        systemctl reset-failed
+        { set -x; "check_$name"; set +x; } >/run/check.log 2>&1
+        echo ok
+    done
+}
+
+explain() {
+    set +ex
+    echo FAILED
+    tail -n 30 /run/check.log
+    journalctl --no-pager -n 40 -u allot -u allot-tasks
+    allot history | tail
+}
+
+guest() {
+    exec 3>&1
+    trap 'explain >&3 2>&3' EXIT
+    if [[ -e /src/job ]]; then
+        run reboot
+        echo "$PASSED"
+        trap - EXIT
+        systemctl poweroff
+    else
+        systemctl --version | sed -n 1p
+        useradd -m ana
+        systemctl enable --quiet --now remote-fs.target
+        run start what_a_task_sees admin_group reload bad_reload restart upgrade exit_while_stopped \
+            crash watchdog memory_limit stopping_tasks
+        start_task
+        echo "$job" >/src/job
+        trap - EXIT
+        systemctl reboot
+    fi
+}
+
+if [[ $* == --guest && $(cat /proc/cmdline) == *systemd.unit=check.service* ]]; then
+    guest
+elif [[ $# == 2 && -x $1 && $2 =~ ^[a-z]+$ && $EUID == 0 ]]; then
+    host "$@"
+else
+    echo "usage, as root: $0 BINARY SUITE" >&2
+    exit 2
+fi
