@@ -10,7 +10,7 @@ use allot_runner::{Client, Launch, Output, Program, RunId};
 use allot_scheduler::{Amounts, Exit, JobId, Millis, NodeSpec, Resource, Resources, TaskId, UNIT};
 use anyhow::{Context, Result};
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::pin::Pin;
@@ -87,16 +87,23 @@ impl LocalCluster {
     pub async fn connect(
         state_dir: StateDir,
         machine: Arc<Machine>,
-        running: &[TaskId],
+        running: &BTreeSet<TaskId>,
     ) -> Result<(Self, Vec<(TaskId, Exit)>)> {
         // This path still leads to the running binary after an upgrade has replaced the file.
         let mut command = std::process::Command::new("/proc/self/exe");
         command.arg0("allot").arg(RUNNER_ROLE).arg(state_dir.runner());
-        let (runner, found) = Client::connect(&state_dir.runner(), command)
+        let (mut runner, found) = Client::connect(&state_dir.runner(), command)
             .await
             .context("cannot start the runner")?;
-        let mut ended: Vec<_> =
-            found.ended.into_iter().map(|(run, exit)| (task_of(run), exit_of(exit))).collect();
+        let mut ended = Vec::new();
+        for (run, exit) in found.ended {
+            if running.contains(&task_of(run)) {
+                ended.push((task_of(run), exit_of(exit)));
+            } else {
+                // A power cut may have taken its start from the journal, which will then start it anew.
+                runner.acknowledge(&[run]);
+            }
+        }
         let adopted: HashSet<_> = found
             .running
             .iter()

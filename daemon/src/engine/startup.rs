@@ -7,7 +7,7 @@ use crate::serve::Timings;
 use crate::state_dir::StateDir;
 use allot_formats::config::Config;
 use allot_runner::machine::Machine;
-use allot_scheduler::{RunningTask, Scheduler, TaskId};
+use allot_scheduler::{RunningTask, Scheduler};
 use allot_sink_host::Supervisor;
 use anyhow::{Context, Result};
 use std::collections::HashMap;
@@ -47,7 +47,7 @@ pub fn start(
     let housekeeper = Housekeeper::start(&journal, state_dir.clone())?;
     let (report, recovered) = std::sync::mpsc::channel();
     let recover = async move || -> Result<Engine> {
-        let running: Vec<TaskId> = running_tasks(&scheduler).map(|running| running.task).collect();
+        let running = running_tasks(&scheduler).map(|running| running.task).collect();
         let (cluster, ended) = LocalCluster::connect(state_dir, machine.clone(), &running).await?;
         let mut engine = Engine {
             scheduler,

@@ -134,6 +134,7 @@ impl Engine {
         self.housekeeper.give(Chore { checkpoint, retention: retention.clone(), now: time });
         if checkpoint_due {
             self.timers.checkpoint = (seq, time);
+            self.journal.end_page();
         }
     }
 }

@@ -81,17 +81,16 @@ impl Writer {
         names: &Names,
         private: impl FnOnce() -> Private,
     ) {
-        self.last_seq += 1;
-        let seq = self.last_seq;
         let renamed =
             matches!(event, Event::NodesChanged { .. }) && self.resources != names.resources;
         if renamed {
             self.resources.clone_from(&names.resources);
         }
         if renamed || self.pages.last().is_none_or(OpenPage::is_full) {
-            self.pages.retain(|page| page.count > 0);
-            self.pages.push(OpenPage::new(seq, self.resources.join(",")));
+            self.end_page();
         }
+        self.last_seq += 1;
+        let seq = self.last_seq;
         self.pages.last_mut().expect("a page is open").push(time, event);
         match event {
             Event::JobSubmitted { job, spec, .. } => {
@@ -110,11 +109,16 @@ impl Writer {
         }
     }
 
+    /// The next commit seals what there is, so that retention can cut here.
+    pub fn end_page(&mut self) {
+        self.pages.retain(|page| page.count > 0);
+        self.pages.push(OpenPage::new(self.last_seq + 1, self.resources.join(",")));
+    }
+
     /// Writes without syncing. After an error nothing is lost, and it may be called again.
     pub fn commit(&mut self, names: &Names) -> Result<()> {
-        let Some((open, full)) =
-            self.pages.split_last_mut().filter(|_| self.last_seq > self.committed)
-        else {
+        let changed = self.has_uncommitted() || self.pages.len() > 1;
+        let Some((open, full)) = self.pages.split_last_mut().filter(|_| changed) else {
             return Ok(());
         };
         let spaces = name_spaces(names);
@@ -139,7 +143,10 @@ impl Writer {
                 .execute([page.first_seq])?;
             insert_row(&db, page, page.first_seq, Some(&keys), &data)?;
         }
-        insert_row(&db, open, open.first_seq + open.written.0, None, &open.data[open.written.1..])?;
+        let (events, bytes) = open.written;
+        if open.count > events {
+            insert_row(&db, open, open.first_seq + events, None, &open.data[bytes..])?;
+        }
         self.changes.iter().try_for_each(|change| change.write(&db))?;
         transaction.map(|transaction| transaction.commit()).transpose()?;
 
