@@ -21,29 +21,31 @@ impl Scheduler {
         if self.live_jobs() < MANY_JOBS {
             return;
         }
-        let find = |(task, _): &(TaskId, Exit)| Some((*task, *self.slots.get(&task.job)?));
-        let tasks: Batch<_> = ends.iter().filter_map(find).collect();
-        tasks.iter().for_each(|&(_, slot)| self.jobs.prefetch(slot));
-        for &(_, slot) in &tasks {
+        let mut slots = [None; BATCH];
+        for (slot, (task, _)) in slots.iter_mut().zip(ends) {
+            *slot = self.slots.get(&task.job).map(|&slot| (task, slot));
+        }
+        let tasks = || slots[..ends.len()].iter().flatten();
+        tasks().for_each(|&(_, slot)| self.jobs.prefetch(slot));
+        for &(task, slot) in tasks() {
             let job = &self.jobs[slot];
+            job.progress.get(usize::from(task.group)).inspect(|progress| progress.runs.prefetch());
             self.accounts.prefetch(job.member);
             self.queues.prefetch(job.spec.queue);
             self.counts.queues.get(job.spec.queue.index()).into_iter().for_each(prefetch);
         }
-        let runs: Batch<_> =
-            tasks.iter().filter_map(|&(task, slot)| self.jobs[slot].run(task)).collect();
-        for &(_, slot) in &tasks {
-            self.accounts.prefetch(self.queues[self.jobs[slot].spec.queue].account);
+        for &(task, slot) in tasks() {
+            let job = &self.jobs[slot];
+            self.accounts.prefetch(self.queues[job.spec.queue].account);
+            if let Some(run) = job.run(*task) {
+                prefetch(&self.node(run.node).residents[run.place as usize]);
+            }
         }
-        runs.iter().for_each(|run| prefetch(self.node(run.node)));
-        for &(_, slot) in &tasks {
+        for &(_, slot) in tasks() {
             let job = &self.jobs[slot];
             let line = &self.accounts[self.queues[job.spec.queue].account].line;
             prefetch(&line[..line.len().min(LINE_ENTRIES)]);
             self.accounts[job.member].line.first().into_iter().for_each(prefetch);
-        }
-        for run in runs {
-            prefetch(&self.node(run.node).residents[run.place as usize]);
         }
     }
 
@@ -62,10 +64,5 @@ impl Scheduler {
         let classes: Batch<_> = members.into_iter().filter_map(first).map(ClassId).collect();
         classes.iter().for_each(|&class| self.classes.prefetch(class));
         classes.iter().for_each(|&class| self.jobs.prefetch(self.classes[class].head.1));
-    }
-
-    /// Every node, for a pass over their tasks.
-    pub(crate) fn scan_nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        self.nodes.iter().enumerate().map(|(at, node)| (NodeId::at(at), node))
     }
 }

@@ -74,7 +74,7 @@ impl Scheduler {
         if job.is_cancelled() {
             return;
         }
-        let (id, owner, runs) = (job.id, job.owner(), job.runs());
+        let (id, owner, runs) = (job.id, job.owner(), job.runs().collect::<Vec<_>>());
         self.emit(Event::JobCancelled { job: id, owner, cause });
         for (task, _) in runs.into_iter().filter(|(_, run)| run.stop.is_none()) {
             self.emit(Event::TaskStopping { task, owner, cause: StopCause::Cancelled });

@@ -62,17 +62,11 @@ impl Scheduler {
         wanted: &Sight,
         rival: &Choice,
     ) -> Option<Choice> {
-        let path: smallvec::SmallVec<[_; 8]> = self.path(member).skip(1).collect();
-        for pair in path.windows(2).rev() {
-            let before = self.accounts[pair[1]].line.position(self.accounts[pair[0]].listed?.key);
-            let found = self.first_child(pair[1], before, wanted, &mut |this, leaf| {
-                this.reserver_in(leaf, wanted, rival, None)
-            });
-            if found.is_some() {
-                return found;
-            }
+        let leaf = self.accounts[member].parent?;
+        if let found @ Some(_) = self.reserver_in_queues_before(leaf, wanted, rival) {
+            return found;
         }
-        let leaf = &self.accounts[path[0]];
+        let leaf = &self.accounts[leaf];
         let is_first =
             leaf.line[0].id == member.0 && self.accounts[member].line[0].id == rival.class.0;
         if is_first || leaf.has_reservation {
@@ -81,6 +75,20 @@ impl Scheduler {
         // The rival itself must be in sight, since it ends the walk.
         let wanted = Sight { ready: wanted.any(), entitled: wanted.any(), ..*wanted };
         self.reserver_in(leaf.level.queue, &wanted, rival, Some(rival.class))
+    }
+
+    fn reserver_in_queues_before(
+        &mut self,
+        id: AccountId,
+        wanted: &Sight,
+        rival: &Choice,
+    ) -> Option<Choice> {
+        let parent = self.accounts[id].parent?;
+        self.reserver_in_queues_before(parent, wanted, rival).or_else(|| {
+            let before = self.accounts[parent].line.iter().position(|entry| entry.id == id.0)?;
+            let mut ask = |this: &mut Self, leaf| this.reserver_in(leaf, wanted, rival, None);
+            self.first_child(parent, before, wanted, &mut ask)
+        })
     }
 
     /// The leaf's first task that could reserve, if the rival harms it and it has a node to hold.

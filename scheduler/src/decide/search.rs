@@ -75,7 +75,9 @@ impl Scheduler {
             if let Some((class, answer)) =
                 self.first_of_member(AccountId(entry.id), bound, wanted, accept)
             {
-                bound = self.classes[class].head.0.0;
+                let (rank, job) = self.classes[class].head;
+                self.jobs.prefetch(job);
+                bound = rank.0;
                 best = Some((class, answer));
                 if entry.key & OVER_SHARE != 0 {
                     break;
@@ -92,6 +94,7 @@ impl Scheduler {
         wanted: &Sight,
         accept: &mut impl FnMut(&mut Self, ClassId) -> Option<T>,
     ) -> Option<(ClassId, T)> {
+        self.accounts.prefetch(member);
         if !self.accounts[member].shown().offers(wanted) {
             return None;
         }

@@ -1,6 +1,9 @@
 use super::Mask;
 use smallvec::SmallVec;
 
+/// In a line no longer than this, stepping beats searching.
+const SHORT: usize = 16;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Entry {
     /// Unique in its line.
@@ -23,21 +26,40 @@ impl Line {
 
     /// Adds, removes or moves an entry.
     pub fn replace(&mut self, old_key: Option<u128>, new: Option<Entry>) {
-        match (old_key.map(|key| self.position(key)), new) {
+        match (old_key, new) {
             (None, None) => {}
             (None, Some(new)) => self.0.insert(self.position(new.key), new),
-            (Some(from), None) => drop(self.0.remove(from)),
-            (Some(from), Some(new)) => {
-                let to = self.position(new.key);
-                if to > from {
-                    self.0.copy_within(from + 1..to, from);
-                    self.0[to - 1] = new;
-                } else {
-                    self.0.copy_within(to..from, to + 1);
-                    self.0[to] = new;
-                }
-            }
+            (Some(old_key), None) => drop(self.0.remove(self.position(old_key))),
+            (Some(old_key), Some(new)) => self.shift(old_key, new),
         }
+    }
+
+    #[inline]
+    pub fn shift(&mut self, old_key: u128, new: Entry) {
+        let entries = &mut self.0[..];
+        if entries.len() > SHORT {
+            let position = |key| entries.partition_point(|entry| entry.key < key);
+            let from = if entries[0].id == new.id { 0 } else { position(old_key) };
+            let to = position(new.key);
+            if to > from {
+                entries.copy_within(from + 1..to, from);
+                entries[to - 1] = new;
+            } else {
+                entries.copy_within(to..from, to + 1);
+                entries[to] = new;
+            }
+            return;
+        }
+        let Some(mut at) = entries.iter().position(|entry| entry.id == new.id) else { return };
+        while let Some(&next) = entries.get(at + 1).filter(|next| next.key < new.key) {
+            entries[at] = next;
+            at += 1;
+        }
+        while at > 0 && entries[at - 1].key > new.key {
+            entries[at] = entries[at - 1];
+            at -= 1;
+        }
+        entries[at] = new;
     }
 }
 

@@ -27,13 +27,17 @@ impl Sight {
     pub const NONE: Self =
         Self { ready: 0, entitled: 0, reserver: 0, claimant: 0, timed: 0, shortest: Millis::MAX };
 
-    pub fn widen(&mut self, other: &Self) {
+    /// Returns whether that has changed it.
+    #[inline]
+    pub fn widen(&mut self, other: &Self) -> bool {
+        let before = *self;
         self.ready |= other.ready;
         self.entitled |= other.entitled;
         self.reserver |= other.reserver;
         self.claimant |= other.claimant;
         self.timed |= other.timed;
         self.shortest = self.shortest.min(other.shortest);
+        *self != before
     }
 
     pub fn any(&self) -> Mask {

@@ -2,6 +2,7 @@ use crate::Name;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 use std::array::from_fn;
+use std::hash::{Hash, Hasher};
 use std::ops::{Add, AddAssign, Index, IndexMut, SubAssign};
 
 /// How many resources may be in use at once. Eight fill one cache line.
@@ -29,7 +30,7 @@ impl Resource {
 pub type Amounts = SmallVec<[(Name, u64); 2]>;
 
 /// An amount of each resource, all below 2^63.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Resources([u64; DIMENSIONS]);
 
 impl Resources {
@@ -45,6 +46,7 @@ impl Resources {
         Resource::all().zip(self.0.iter().copied()).filter(|&(_, amount)| amount > 0)
     }
 
+    #[inline]
     pub fn is_zero(&self) -> bool {
         self.0.iter().fold(0, |any, amount| any | amount) == 0
     }
@@ -105,10 +107,27 @@ impl Resources {
 /// One, as a [`fraction`].
 pub(crate) const WHOLE: u64 = 1 << 32;
 
-/// `part / whole` in fixed point, so equal ratios give equal numbers. It is below 2^50.
+/// `part / whole` in fixed point, below 2^50. It only ever orders things, and no amount comes from
+/// it. Division rounds correctly on every platform, so equal ratios give equal numbers.
 #[inline]
 pub(crate) fn fraction(part: u64, whole: u64) -> u64 {
-    ((u128::from(part) << 32) / u128::from(whole.max(1))).min((1 << 50) - 1) as u64
+    const MOST: f64 = ((1u64 << 50) - 1) as f64;
+    let ratio = part as i64 as f64 / whole.max(1) as i64 as f64;
+    (ratio * WHOLE as f64).min(MOST) as i64 as u64
+}
+
+/// Without the call to `memcmp` that deriving it would make.
+impl PartialEq for Resources {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (0..DIMENSIONS).fold(0, |differs, at| differs | (self.0[at] ^ other.0[at])) == 0
+    }
+}
+
+impl Hash for Resources {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
 }
 
 impl Index<Resource> for Resources {

@@ -47,7 +47,7 @@ impl Pool {
         }
         exposed.iter().any(Option::is_some).then_some(())?;
         let mut spare = Vec::new();
-        for (id, node) in scheduler.scan_nodes() {
+        for (id, node) in (0..).map(NodeId).zip(&scheduler.nodes) {
             for (place, resident) in
                 node.residents.iter().filter(|(_, resident)| !resident.stopping)
             {

@@ -22,7 +22,7 @@ impl Scheduler {
         self.break_hopeless_promises();
         let short = |(id, queue): (QueueId, &Queue)| {
             let account = &self.accounts[queue.account];
-            let usage = self.dominant(&account.committed(), &queue.capacity);
+            let usage = self.dominant(|at| account.committed_of(at), &queue.capacity);
             (queue.leaf
                 && !account.line.is_empty()
                 && self.shapes.mask_fitting(&self.unclaimed(id, true)) != 0)
@@ -153,7 +153,8 @@ impl Scheduler {
             };
             let Resident { job, group, index, .. } = *victim.resident(self);
             let job = &self.jobs[job];
-            let attempt = job.running[&(group, index)].tries.attempts;
+            let attempt =
+                job.progress(group).runs.get(index).expect("a resident runs").tries.attempts;
             self.emit(Event::TaskStopping {
                 task: TaskId { job: job.id, group, index, attempt },
                 owner: job.owner(),

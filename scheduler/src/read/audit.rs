@@ -57,12 +57,12 @@ impl Scheduler {
                 let sums = accounts.entry(id).or_default();
                 sums.0.add(&used);
                 sums.1.add(&claimed);
-                sums.2 += job.running.len() as u64;
+                sums.2 += job.runs().count() as u64;
                 sums.3 += u32::from(job.started.is_none());
             }
-            job.running.iter().for_each(|(&(group, _), run)| {
-                nodes[run.node.index()] += &job.group(group).request
-            });
+            for (task, run) in job.runs() {
+                nodes[run.node.index()] += &job.group(task.group).request;
+            }
             for (group, progress) in job.groups().zip(&job.progress) {
                 let TaskCounts { pending, running, succeeded, failed, killed, .. } =
                     progress.counts;

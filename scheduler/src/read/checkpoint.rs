@@ -70,11 +70,7 @@ impl Scheduler {
                 .iter()
                 .map(|progress| (progress.begun, progress.requeued.clone()))
                 .collect(),
-            runs: job
-                .runs()
-                .into_iter()
-                .map(|(task, run)| (task, Run { place: 0, ..run }))
-                .collect(),
+            runs: job.runs().map(|(task, run)| (task, Run { place: 0, ..run })).collect(),
             backoff: job.backoff.clone(),
         };
         Checkpoint {

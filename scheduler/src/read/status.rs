@@ -19,14 +19,14 @@ impl Scheduler {
     }
 
     pub fn running_tasks(&self, id: JobId) -> Vec<RunningTask> {
-        let runs = self.slots.get(&id).map(|&slot| self.jobs[slot].runs()).unwrap_or_default();
+        let runs = self.slots.get(&id).into_iter().flat_map(|&slot| self.jobs[slot].runs());
         let describe = |(task, run): (TaskId, Run)| RunningTask {
             task,
             node: run.node,
             started: run.started,
             stopping: run.stop.is_some(),
         };
-        runs.into_iter().map(describe).collect()
+        runs.map(describe).collect()
     }
 
     /// When a task that runs was started.

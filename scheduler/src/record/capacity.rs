@@ -140,7 +140,8 @@ impl Scheduler {
     fn seat(&mut self, children: &[QueueId], capacities: &[Precise]) {
         let mut order: Vec<_> = (0..children.len()).collect();
         order.sort_by_cached_key(|&at| {
-            Reverse(self.dominant(&capacities[at].rounded(), &self.total))
+            let capacity = capacities[at].rounded();
+            Reverse(self.dominant(|at| capacity[at], &self.total))
         });
         for (place, at) in order.into_iter().enumerate() {
             let queue = &mut self.queues[children[at]];

@@ -48,7 +48,6 @@ impl Scheduler {
             unmet,
             backoff: None,
             mishaps: None,
-            running: Map::default(),
             meter: None,
             progress,
             spec,
@@ -76,7 +75,7 @@ impl Scheduler {
     pub(crate) fn apply_priority(&mut self, slot: JobSlot, priority: i32) {
         let job = &mut self.jobs[slot];
         job.spec.priority = priority;
-        for run in job.running.values() {
+        for (_, run) in job.runs() {
             self.nodes[run.node.index()].residents[run.place as usize].priority = priority;
         }
         note(&mut self.agenda.reordered, job.spec.queue);

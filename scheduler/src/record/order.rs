@@ -11,12 +11,44 @@ const NO_CAPACITY: u64 = 1 << 50;
 pub(crate) const OVER_SHARE: u128 = 1 << 127;
 
 impl Scheduler {
-    /// Brings limits and lines up to date after a change in a member's usage or classes.
+    /// Brings limits and lines up to date after any change in a member.
     pub(crate) fn refresh_path(&mut self, member: AccountId) {
-        self.refresh_leaf(self.accounts[member].level.queue);
-        let mut next = Some(member);
+        self.refresh_from(member, true);
+    }
+
+    /// The same, where only the member's usage has changed.
+    pub(crate) fn refresh_usage(&mut self, member: AccountId) {
+        self.refresh_from(member, false);
+    }
+
+    /// An account that shows what it did before only has to move in its line.
+    fn refresh_from(&mut self, member: AccountId, reshaped: bool) {
+        let leaf = self.accounts[member].level.queue;
+        let account = self.queues[leaf].account;
+        let within_capacity = self.accounts[account].within_capacity;
+        self.refresh_leaf(leaf);
+        let leaf_changed = reshaped || self.accounts[account].within_capacity != within_capacity;
+        let (mut next, mut changed) = (Some(member), reshaped);
         while let Some(id) = next {
-            next = self.refresh_account(id);
+            changed |= id == account && leaf_changed;
+            let account = &self.accounts[id];
+            next = account.parent;
+            match account.listed {
+                Some(old) if !changed && account.limit.is_none() && !account.line.is_empty() => {
+                    self.shift(id, old);
+                }
+                _ => changed = self.refresh_account(id),
+            }
+        }
+    }
+
+    fn shift(&mut self, id: AccountId, old: Entry) {
+        self.note_over_capacity(id);
+        let new = Entry { key: self.key(id), ..old };
+        let account = &mut self.accounts[id];
+        account.listed = Some(new);
+        if let Some(parent) = account.parent.filter(|_| new.key != old.key) {
+            self.accounts[parent].line.shift(old.key, new);
         }
     }
 
@@ -36,30 +68,26 @@ impl Scheduler {
         };
     }
 
-    /// Returns the account's parent.
-    pub(crate) fn refresh_account(&mut self, id: AccountId) -> Option<AccountId> {
+    /// Returns whether its parent's sight has widened.
+    pub(crate) fn refresh_account(&mut self, id: AccountId) -> bool {
         if self.accounts[id].limit.is_some() {
             self.refresh_limit(id);
         }
         let account = &mut self.accounts[id];
-        if account.line.is_empty() {
+        let waits = !account.line.is_empty();
+        if !waits {
             account.sight = Sight::NONE;
         }
-        let Level { queue, user } = account.level;
-        if user.is_none() {
-            let over = !account.used.resources.fits_in(&self.queues[queue].capacity);
-            self.note_over_capacity(queue, over);
-        }
-        let parent = self.accounts[id].parent?;
-        let key = (!self.accounts[id].line.is_empty()).then(|| self.key(id));
-        self.list(id, key);
-        Some(parent)
+        let listed = account.parent.is_some() && (waits || account.listed.is_some());
+        self.note_over_capacity(id);
+        listed && self.list(id, waits.then(|| self.key(id)))
     }
 
-    /// Puts the account into its parent's line under `key`, or takes it out.
-    pub(crate) fn list(&mut self, id: AccountId, key: Option<u128>) {
+    /// Puts the account into its parent's line under `key`, or takes it out. Returns whether that
+    /// has widened the parent's sight.
+    pub(crate) fn list(&mut self, id: AccountId, key: Option<u128>) -> bool {
         let account = &mut self.accounts[id];
-        let Some(parent) = account.parent else { return };
+        let Some(parent) = account.parent else { return false };
         let shown = account.shown();
         let new = key.map(|key| Entry { key, shapes: shown.any(), id: id.0 });
         let old = std::mem::replace(&mut account.listed, new);
@@ -69,40 +97,57 @@ impl Scheduler {
                 if new.is_some() { *active + account.weight.0 } else { *active - account.weight.0 };
         }
         let parent = &mut self.accounts[parent];
-        parent.sight.widen(&shown);
         if old != new {
             parent.line.replace(old.map(|entry| entry.key), new);
         }
+        parent.sight.widen(&shown)
     }
 
-    fn note_over_capacity(&mut self, id: QueueId, over: bool) {
-        let since = &mut self.queues[id].over_since;
-        if over {
-            since.get_or_insert(self.now);
-        } else if let Some(since) = since.take() {
-            grown_to(&mut self.counts.queues, id).over_capacity += self.now - since;
+    #[inline]
+    fn note_over_capacity(&mut self, id: AccountId) {
+        let account = &self.accounts[id];
+        if account.level.user.is_some() {
+            return;
+        }
+        let queue = &mut self.queues[account.level.queue];
+        if !account.used.resources.fits_in(&queue.capacity) {
+            queue.over_since.get_or_insert(self.now);
+        } else if let Some(since) = queue.over_since.take() {
+            grown_to(&mut self.counts.queues, account.level.queue).over_capacity +=
+                self.now - since;
         }
     }
 
     /// The largest part of `capacity` that `used` takes in any one resource.
-    pub(crate) fn dominant(&self, used: &Resources, capacity: &Resources) -> u64 {
-        let part = |(resource, amount)| match capacity[resource] {
-            0 => NO_CAPACITY + fraction(amount, self.total[resource]),
-            capacity => fraction(amount, capacity),
+    #[inline]
+    pub(crate) fn dominant(&self, used: impl Fn(Resource) -> u64, capacity: &Resources) -> u64 {
+        let part = |resource| match (used(resource), capacity[resource]) {
+            (0, _) => 0,
+            (amount, 0) => NO_CAPACITY + fraction(amount, self.total[resource]),
+            (amount, capacity) => fraction(amount, capacity),
         };
-        used.present().map(part).max().unwrap_or(0)
+        Resource::all().take(self.names().resources.len()).map(part).fold(0, u64::max)
     }
 
+    #[inline]
+    fn queue_key(&self, account: &Account) -> u128 {
+        let queue = &self.queues[account.level.queue];
+        let usage = self.dominant(|at| account.committed_of(at), &queue.capacity);
+        let band = if queue.capacity.is_zero() { 2 } else { u128::from(usage >= WHOLE) };
+        band << 126 | queue.seat | u128::from(usage) << 59
+    }
+
+    #[inline]
     fn key(&self, id: AccountId) -> u128 {
         let account = &self.accounts[id];
-        let queue = &self.queues[account.level.queue];
         if account.level.user.is_none() {
-            let usage = self.dominant(&account.committed(), &queue.capacity);
-            let band = if queue.capacity.is_zero() { 2 } else { u128::from(usage >= WHOLE) };
-            return band << 126 | queue.seat | u128::from(usage) << 59;
+            return self.queue_key(account);
         }
-        let (usage, first) =
-            (self.weighted_usage(account, &account.committed()), Rank(account.line[0].key));
+        let queue = &self.queues[account.level.queue];
+        let (usage, first) = (
+            self.weighted_usage(account, |at| account.committed_of(at)),
+            Rank(account.line[0].key),
+        );
         if usage < queue.sorted_share {
             first.0
         } else {
@@ -110,7 +155,7 @@ impl Scheduler {
         }
     }
 
-    fn weighted_usage(&self, member: &Account, used: &Resources) -> u64 {
+    fn weighted_usage(&self, member: &Account, used: impl Fn(Resource) -> u64) -> u64 {
         let usage = self.dominant(used, &self.queues[member.level.queue].capacity);
         match member.weight {
             Ppm::ONE => usage,
@@ -127,7 +172,8 @@ impl Scheduler {
         claim: &Resources,
     ) -> bool {
         let account = &self.accounts[member];
-        self.weighted_usage(account, &account.committed().less(claim)) >= self.queues[leaf].share()
+        let without = |at| account.committed_of(at).saturating_sub(claim[at]);
+        self.weighted_usage(account, without) >= self.queues[leaf].share()
     }
 
     /// The share changes with the number of active users, and members move only once it is needed.

@@ -35,6 +35,9 @@ impl Scheduler {
             self.drop_promise(slot, group, start.node)?;
         } else if self.holds_reservation(slot, group) {
             self.drop_reservation(leaf);
+        } else {
+            self.sync_usage(slot);
+            return Some(());
         }
         self.sync_job(slot);
         Some(())
@@ -68,7 +71,8 @@ impl Scheduler {
             };
             run.place = node.residents.insert(resident) as u32;
         });
-        self.jobs[slot].running.insert((group, index), run);
+        let progress = self.jobs[slot].progress_mut(group);
+        progress.runs.insert(index, run, progress.counts.pending);
         self.book(member, |account| {
             account.used.resources += &request;
             account.running_tasks += 1;
@@ -96,8 +100,8 @@ impl Scheduler {
 
     pub(crate) fn mark_stopping(&mut self, slot: JobSlot, task: TaskId, stop: Stop) -> Option<()> {
         let job = &mut self.jobs[slot];
-        let run =
-            job.running.get_mut(&(task.group, task.index)).filter(|run| run.stop.is_none())?;
+        let runs = &mut job.progress.get_mut(usize::from(task.group))?.runs;
+        let run = runs.get_mut(task.index).filter(|run| run.stop.is_none())?;
         run.stop = Some(stop);
         let node = run.node;
         let resident = &mut self.nodes[node.index()].residents[run.place as usize];
@@ -149,6 +153,7 @@ impl Scheduler {
             (Fate::Deferred { until }, Exit::Refused(message)) => {
                 self.set_backoff(slot, Some(Backoff { until, message: message.to_string() }));
             }
+            (Fate::Succeeded, _) => self.sync_usage(slot),
             _ => self.sync_job(slot),
         }
         Some(())
@@ -156,7 +161,7 @@ impl Scheduler {
 
     fn remove_run(&mut self, slot: JobSlot, task: TaskId) -> Option<Run> {
         let job = &mut self.jobs[slot];
-        let run = job.running.remove(&(task.group, task.index))?;
+        let run = job.progress.get_mut(usize::from(task.group))?.runs.remove(task.index)?;
         let (spec, member) = (job.group(task.group), job.member);
         let request = spec.request;
         if let Some(limit) = spec.time_limit {

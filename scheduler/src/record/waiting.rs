@@ -10,7 +10,12 @@ impl Scheduler {
         let job = &self.jobs[slot];
         let queue = &self.queues[job.spec.queue];
         let opens_job = queue.counts_jobs && job.started.is_none();
-        let usage = if queue.fair { self.dominant(&job.used(), &self.total) } else { 0 };
+        let usage = if queue.fair {
+            let used = job.used();
+            self.dominant(|at| used[at], &self.total)
+        } else {
+            0
+        };
         let member = job.member;
         for group in job.groups() {
             let job = &self.jobs[slot];
@@ -20,6 +25,25 @@ impl Scheduler {
         }
         self.set_meter(slot, self.meter_for(slot));
         self.refresh_path(member);
+    }
+
+    /// The same, after a task has started in free room or has succeeded. Most often the job then
+    /// waits just as it did, with as many tasks or with one fewer.
+    pub(crate) fn sync_usage(&mut self, slot: JobSlot) {
+        let job = &mut self.jobs[slot];
+        let (member, fair) = (job.member, self.queues[job.spec.queue].fair);
+        match &mut job.progress[..] {
+            [Progress { seat: None, .. }] => {}
+            [Progress { seat: Some(seat), counts, promised, .. }]
+                if !fair && !seat.opens_job && counts.pending > 0 && promised.is_empty() =>
+            {
+                let before = std::mem::replace(&mut seat.tasks, counts.pending);
+                let (class, more) = (seat.class, i64::from(seat.tasks) - i64::from(before));
+                self.count_ready(slot, 0, class, more);
+            }
+            _ => return self.sync_job(slot),
+        }
+        self.refresh_usage(member);
     }
 
     /// Takes a job out of every class and gate, until the next [`Self::sync_job`].
@@ -82,7 +106,8 @@ impl Scheduler {
             None => self.add_class(key, (rank, slot)),
         };
         self.count_ready(slot, group, id, tasks.into());
-        self.jobs[slot].progress_mut(group).seat = Some(Seat { rank, class: id, tasks, opens_job });
+        let seat = Seat { rank, class: id, gate: self.classes[id].gate, tasks, opens_job };
+        self.jobs[slot].progress_mut(group).seat = Some(seat);
         self.note_tried(id);
     }
 
@@ -203,7 +228,7 @@ impl Scheduler {
             return Some(Meter::Gate(reservation.gate));
         }
         if let Some(seat) = job.progress.iter().find_map(|progress| progress.seat) {
-            return Some(Meter::Gate(self.classes[seat.class].gate));
+            return Some(Meter::Gate(seat.gate));
         }
         let code = if job.backoff.is_some() { Code::Backoff } else { Code::Dependency };
         job.progress

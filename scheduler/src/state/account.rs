@@ -1,6 +1,6 @@
 use super::GateId;
 use crate::index::{Entry, Line, Mask, Sight};
-use crate::{Demand, Level, Ppm, QueueId, Resources, id};
+use crate::{Demand, Level, Ppm, QueueId, Resource, Resources, id};
 
 id!(pub(crate) AccountId);
 
@@ -97,7 +97,13 @@ impl Account {
         self.used.resources + &self.claimed.resources
     }
 
+    #[inline]
+    pub fn committed_of(&self, resource: Resource) -> u64 {
+        self.used.resources[resource] + self.claimed.resources[resource]
+    }
+
     /// What a search from above may find here.
+    #[inline]
     pub fn shown(&self) -> Sight {
         let mut shown = self.sight;
         if let Some(limit) = &self.limit {

@@ -1,4 +1,4 @@
-use super::{AccountId, ClassId, Clock, Meter, Rank};
+use super::{AccountId, ClassId, Clock, GateId, Meter, Rank, Run, Runs, Tries};
 use crate::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -17,8 +17,6 @@ pub(crate) struct Job {
     pub unmet: u32,
     pub backoff: Option<Box<Backoff>>,
     pub mishaps: Option<Box<Mishaps>>,
-    /// By group and index.
-    pub running: Map<(u16, u32), Run>,
     /// Where its waiting time is read from, while it waits.
     pub meter: Option<Meter>,
     /// One for each group.
@@ -38,6 +36,7 @@ pub(crate) struct Progress {
     pub begun: u32,
     pub kind: KindId,
     pub seat: Option<Seat>,
+    pub runs: Runs,
     /// By index. They go before tasks that have never run.
     pub requeued: BTreeMap<u32, Tries>,
     /// A node for each task that room is promised to.
@@ -49,34 +48,10 @@ pub(crate) struct Progress {
 pub(crate) struct Seat {
     pub rank: Rank,
     pub class: ClassId,
+    /// That of its class.
+    pub gate: GateId,
     pub tasks: u32,
     pub opens_job: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Tries {
-    pub attempts: u32,
-    pub failures: u32,
-    /// In a row, by the cluster.
-    pub refusals: u8,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Run {
-    pub tries: Tries,
-    pub node: NodeId,
-    pub started: Time,
-    pub stop: Option<Stop>,
-    /// Its key among the node's residents.
-    #[serde(skip)]
-    pub place: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Stop {
-    Cancelled,
-    TimeLimit,
-    Preempted,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -146,17 +121,17 @@ impl Job {
     }
 
     pub fn run(&self, task: TaskId) -> Option<&Run> {
-        self.running.get(&(task.group, task.index)).filter(|run| run.tries.attempts == task.attempt)
+        let run = self.progress.get(usize::from(task.group))?.runs.get(task.index)?;
+        Some(run).filter(|run| run.tries.attempts == task.attempt)
     }
 
     /// Its running tasks, in order.
-    pub fn runs(&self) -> Vec<(TaskId, Run)> {
-        let with_id = |(&(group, index), run): (&(u16, u32), &Run)| {
-            (TaskId { job: self.id, group, index, attempt: run.tries.attempts }, *run)
-        };
-        let mut runs: Vec<_> = self.running.iter().map(with_id).collect();
-        runs.sort_unstable_by_key(|&(task, _)| task);
-        runs
+    pub fn runs(&self) -> impl Iterator<Item = (TaskId, Run)> + '_ {
+        self.groups().flat_map(move |group| {
+            self.progress(group).runs.iter().map(move |(index, run)| {
+                (TaskId { job: self.id, group, index, attempt: run.tries.attempts }, *run)
+            })
+        })
     }
 
     pub fn used(&self) -> Resources {

@@ -10,6 +10,7 @@ mod job;
 mod node;
 mod prefetch;
 mod queue;
+mod runs;
 mod sum;
 
 pub(crate) use account::*;
@@ -22,4 +23,5 @@ pub(crate) use job::*;
 pub(crate) use node::*;
 pub(crate) use prefetch::*;
 pub(crate) use queue::*;
+pub(crate) use runs::*;
 pub(crate) use sum::*;

@@ -77,7 +77,8 @@ impl Queue {
     pub fn share(&self) -> u64 {
         match self.min_user_share {
             Ppm::ONE => u64::MAX,
-            least => crate::fraction(Ppm::ONE.0, self.active_weight).max(least.of(crate::WHOLE)),
+            least => crate::fraction(Ppm::ONE.0, self.active_weight)
+                .max(crate::fraction(least.0, Ppm::ONE.0)),
         }
     }
 }

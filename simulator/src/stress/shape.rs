@@ -1,12 +1,14 @@
 //! The clusters and jobs that are measured.
 
 use allot_scheduler::{
-    Amounts, Group, Identity, Millis, Name, NodeSpec, Policy, QueuePolicy, Submission, UNIT,
+    Amounts, Group, Identity, Max, Millis, Name, NodeSpec, Policy, Ppm, QueuePolicy, Submission,
+    UNIT,
 };
 
 const GIB: u64 = 1 << 30;
 pub(super) const NODE_CPUS: u64 = 32;
 const NODE_MEMORY: u64 = 128 * GIB;
+const MEMORY_STEP: u64 = 64 << 20;
 const TIME_LIMITS: [Millis; 2] = [600_000, 7_200_000];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +26,8 @@ pub struct Shape {
     /// How many tasks end on a node before its room is offered again.
     pub ends_per_offer: usize,
     pub preemption: bool,
+    /// Whether each queue has a max of twice its capacity, and each user a cap of half of it.
+    pub limits: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +36,8 @@ pub enum Sizes {
     Uniform,
     /// 1, 2, 4 or 8 CPUs, with 2 or 4 GiB for each. One job in four has a time limit.
     Mixed,
+    /// The same, with memory in any multiple of 64 MiB up to that: over 900 requests in all.
+    Varied,
 }
 
 impl Shape {
@@ -46,6 +52,7 @@ impl Shape {
         sizes: Sizes::Mixed,
         ends_per_offer: 8,
         preemption: true,
+        limits: false,
     };
 
     /// The shapes on which YARN's scheduler is measured too.
@@ -70,11 +77,19 @@ impl Shape {
 
     pub(super) fn policy(&self) -> Policy {
         let (mut queues, mut level) = (vec![], vec!["root".to_owned()]);
+        let mut cpus = u64::from(self.nodes) * NODE_CPUS * UNIT;
         for (depth, &children) in self.fanout.iter().enumerate() {
             let below = |parent: String| (0..children).map(move |at| format!("{parent}.q{at}"));
             level = level.into_iter().flat_map(below).collect();
             let leaf = depth + 1 == self.fanout.len();
-            queues.extend(level.iter().map(|path| QueuePolicy { leaf, ..QueuePolicy::new(path) }));
+            let mut like = QueuePolicy { leaf, ..QueuePolicy::new("") };
+            if self.limits {
+                cpus /= u64::from(children);
+                like.max = Max::Amounts([(Name::const_new("cpu"), 2 * cpus)].into_iter().collect());
+                like.user_limit_factor = Some(Ppm(Ppm::ONE.0 / 2));
+            }
+            queues
+                .extend(level.iter().map(|path| QueuePolicy { path: path.into(), ..like.clone() }));
         }
         let mut policy = Policy::with_queues(queues);
         policy.preemption.enabled = self.preemption;
@@ -118,10 +133,14 @@ impl Jobs {
         let rng = &mut self.rng;
         let (request, time_limit) = match self.shape.sizes {
             Sizes::Uniform => (amounts(1, GIB), None),
-            Sizes::Mixed => {
+            Sizes::Mixed | Sizes::Varied => {
                 let cpus = 1 << rng.u64(0..4);
                 let limit = TIME_LIMITS.get(rng.usize(..4 * TIME_LIMITS.len())).copied();
-                (amounts(cpus, (cpus * GIB) << rng.u64(1..=2)), limit)
+                let mut memory = (cpus * GIB) << rng.u64(1..=2);
+                if self.shape.sizes == Sizes::Varied {
+                    memory = rng.u64(1..=memory / MEMORY_STEP) * MEMORY_STEP;
+                }
+                (amounts(cpus, memory), limit)
             }
         };
         Submission {
