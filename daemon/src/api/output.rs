@@ -9,7 +9,7 @@ use crate::cluster::output::{OutputFile, Stream};
 use crate::engine::Engine;
 use crate::journal::Stored;
 use crate::view::JobView;
-use allot_scheduler::{JobId, TaskId};
+use allot_scheduler::{Indexes, JobId, TaskId};
 use anyhow::{Context, Result};
 use axum::Extension;
 use axum::body::Body;
@@ -45,7 +45,12 @@ pub async fn stream(
     Query(query): Query<OutputQuery>,
 ) -> Reply<Body> {
     let open = move |engine: &mut Engine| {
-        Ok::<_, Error>((stored(engine, &caller, job)?, query.follow.then(|| engine.watch(job))))
+        let (stored, spec) = (stored(engine, &caller, job)?, find(engine, job)?.status.spec);
+        let has = |index| spec.groups.iter().any(|group| is_among(index, &group.indexes));
+        if let Some(index) = query.task.filter(|&index| !has(index)) {
+            return Err(Error::refused(format!("job {job} has no task {index}")));
+        }
+        Ok((stored, query.follow.then(|| engine.watch(job))))
     };
     let (Stored { private, submitted, .. }, finished) = api.daemon.engine.ask(open).await??;
     let folder = private.keeps_output.then(|| api.daemon.state_dir.output(job, submitted));
@@ -65,6 +70,14 @@ pub async fn stream(
         }
     });
     Ok(Body::new(body))
+}
+
+fn is_among(index: u32, indexes: &Indexes) -> bool {
+    indexes.0.iter().any(|range| {
+        index.checked_sub(range.first).is_some_and(|past| {
+            past.is_multiple_of(range.step) && past / range.step.max(1) < range.count
+        })
+    })
 }
 
 impl Follower {
@@ -151,12 +164,7 @@ impl Follower {
             }
             chunk.truncate(length);
             offset += length as u64;
-            self.send(if name.stream == Stream::Out {
-                Frame::Stdout(chunk.into())
-            } else {
-                Frame::Stderr(chunk.into())
-            })
-            .await?;
+            self.send(Frame::Output(name, chunk.into())).await?;
         }
         self.sent.insert(name, offset);
         Ok(offset > start)

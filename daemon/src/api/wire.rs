@@ -1,5 +1,6 @@
 //! The bodies and query strings that the API and the command line exchange.
 
+use crate::cluster::output::{OutputFile, Stream};
 use crate::view::JobView;
 use allot_scheduler::{JobId, Labels, Millis, Name};
 use bytes::{Buf, BufMut, Bytes, BytesMut};
@@ -147,23 +148,28 @@ pub struct OutputQuery {
     pub task: Option<u32>,
 }
 
-/// One piece of a job's output stream: a tag, a length in four bytes, and the payload.
+/// One piece of a job's output stream: a tag, the task's group and index, a length, and the payload.
 pub enum Frame {
-    Stdout(Bytes),
-    Stderr(Bytes),
+    /// Each file is sent from its start and in order, but files may take turns in any order.
+    Output(OutputFile, Bytes),
     /// The job as JSON: when its reason changes, and last of all.
     Job(Bytes),
 }
 
 impl Frame {
+    const HEAD_BYTES: usize = 11;
+
     pub fn encode(&self) -> Bytes {
-        let (tag, payload) = match self {
-            Self::Job(payload) => (0, payload),
-            Self::Stdout(payload) => (1, payload),
-            Self::Stderr(payload) => (2, payload),
+        let (tag, group, index, payload) = match self {
+            Self::Job(payload) => (0, 0, 0, payload),
+            Self::Output(OutputFile { group, index, stream }, payload) => {
+                (if *stream == Stream::Out { 1 } else { 2 }, *group, *index, payload)
+            }
         };
-        let mut frame = BytesMut::with_capacity(5 + payload.len());
+        let mut frame = BytesMut::with_capacity(Self::HEAD_BYTES + payload.len());
         frame.put_u8(tag);
+        frame.put_u16(group);
+        frame.put_u32(index);
         frame.put_u32(payload.len() as u32);
         frame.put_slice(payload);
         frame.freeze()
@@ -171,14 +177,16 @@ impl Frame {
 
     /// Takes the first frame, if all of it has come.
     pub fn decode(buffer: &mut BytesMut) -> Option<Self> {
-        let (&tag, mut rest) = buffer.split_first()?;
-        let length = rest
-            .try_get_u32()
-            .ok()
-            .map(|length| length as usize)
-            .filter(|&length| length <= rest.len())?;
-        buffer.advance(5);
+        let (mut head, rest) = buffer.split_at_checked(Self::HEAD_BYTES)?;
+        let (tag, group, index) = (head.get_u8(), head.get_u16(), head.get_u32());
+        let length = Some(head.get_u32() as usize).filter(|&length| length <= rest.len())?;
+        buffer.advance(Self::HEAD_BYTES);
         let payload = buffer.split_to(length).freeze();
-        Some([Self::Job, Self::Stdout, Self::Stderr][usize::from(tag.min(2))](payload))
+        let stream = match tag {
+            0 => return Some(Self::Job(payload)),
+            1 => Stream::Out,
+            _ => Stream::Err,
+        };
+        Some(Self::Output(OutputFile { group, index, stream }, payload))
     }
 }

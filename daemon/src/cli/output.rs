@@ -4,48 +4,55 @@ use super::args::{JobArgs, Selector};
 use super::client::{Client, Stopping, next_piece, with_query};
 use super::{control, print, submit};
 use crate::api::wire::{Frame, OutputQuery, PrivateView};
+use crate::cluster::output::{OutputFile, Stream};
 use crate::view::JobView;
 use allot_scheduler::JobId;
 use anyhow::{Result, ensure};
 use bytes::{Bytes, BytesMut};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Passes one stream on, and after a reconnection skips what it has passed on before.
-struct Relay<W> {
-    to: W,
+/// Passes output on, and after a reconnection skips what it has passed on before.
+struct Relay<O, E> {
+    out: O,
+    err: E,
+    files: BTreeMap<OutputFile, Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
     written: usize,
+    /// On this connection.
     seen: usize,
 }
 
-impl<W: Write> Relay<W> {
-    fn new(to: W) -> Self {
-        Self { to, written: 0, seen: 0 }
-    }
-
-    fn pass(&mut self, piece: &Bytes) -> Result<()> {
-        let repeated = self.written.saturating_sub(self.seen).min(piece.len());
-        self.seen += piece.len();
-        self.written = self.written.max(self.seen);
-        print::bytes(&mut self.to, &piece[repeated..])
+impl<O: Write, E: Write> Relay<O, E> {
+    fn pass(&mut self, file: OutputFile, piece: &Bytes) -> Result<()> {
+        let Progress { written, seen } = self.files.entry(file).or_default();
+        let fresh = &piece[written.saturating_sub(*seen).min(piece.len())..];
+        *seen += piece.len();
+        *written += fresh.len();
+        match file.stream {
+            Stream::Out => print::bytes(&mut self.out, fresh),
+            Stream::Err => print::bytes(&mut self.err, fresh),
+        }
     }
 }
 
-async fn read_frames<O: Write, E: Write>(
+async fn read_frames(
     client: &mut Client,
     path: &str,
-    out: &mut Relay<O>,
-    err: &mut Relay<E>,
+    relay: &mut Relay<impl Write, impl Write>,
 ) -> Result<JobView> {
-    (out.seen, err.seen) = (0, 0);
+    relay.files.values_mut().for_each(|progress| progress.seen = 0);
     let (mut body, mut buffer, mut last) = (client.stream(path).await?, BytesMut::new(), None);
     while let Some(piece) = next_piece(&mut body).await? {
         buffer.extend_from_slice(&piece);
         while let Some(frame) = Frame::decode(&mut buffer) {
             match frame {
-                Frame::Stdout(piece) => out.pass(&piece)?,
-                Frame::Stderr(piece) => err.pass(&piece)?,
+                Frame::Output(file, piece) => relay.pass(file, &piece)?,
                 Frame::Job(json) => {
                     let job: JobView = serde_json::from_slice(&json)?;
                     if let (Some(id), Some(reason), 0) = (job.id, &job.reason, job.running) {
@@ -71,10 +78,10 @@ async fn relay(
     out: impl Write,
     err: impl Write,
 ) -> Result<JobView> {
-    let (path, mut out, mut err) =
-        (with_query(&format!("jobs/{job}/output"), &query)?, Relay::new(out), Relay::new(err));
+    let path = with_query(&format!("jobs/{job}/output"), &query)?;
+    let mut relay = Relay { out, err, files: BTreeMap::new() };
     loop {
-        match read_frames(client, &path, &mut out, &mut err).await {
+        match read_frames(client, &path, &mut relay).await {
             Err(error) if query.follow => client.ride_out(error).await?,
             outcome => return outcome,
         }
@@ -130,10 +137,15 @@ pub async fn run(client: &mut Client, args: JobArgs, json: bool) -> Result<ExitC
     let job = tokio::select! {
         job = &mut following => job,
         status = signalled() => {
-            cancel().await?;
-            print::message(format!("job {id} is cancelled"));
+            let stop = async {
+                if let Err(error) = cancel().await {
+                    return print::message(format!("job {id} is not cancelled: {error:#}"));
+                }
+                print::message(format!("job {id} is cancelled"));
+                following.await.ok();
+            };
             // Its last words are still shown, unless the user insists.
-            tokio::select! { _ = following => {}, _ = signalled() => {} }
+            tokio::select! { () = stop => {}, _ = signalled() => {} }
             return Ok(ExitCode::from(status));
         }
     };
