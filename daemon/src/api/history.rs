@@ -26,6 +26,8 @@ struct JobFilter {
 struct Scan {
     reader: Reader,
     after: Seq,
+    /// The client has the events up to here. A job's filter must still see them.
+    shown: Seq,
     /// Nothing later can match.
     end: Seq,
     since: Time,
@@ -91,6 +93,7 @@ impl Scan {
             let view = EventView { recorded, words };
             let (queue, user) = view.subject();
             if self.job.as_mut().is_none_or(|job| job.takes(&view))
+                && recorded.seq > self.shown
                 && recorded.time >= self.since
                 && self
                     .queue
@@ -154,12 +157,9 @@ pub async fn stream(
     let (job, before_job, end) = api.daemon.engine.change(locate).await??;
     let journal = api.daemon.state_dir.journal();
     let reader = Reader::open(&journal)?;
-    let after = before_job.max(query.after_seq.unwrap_or(0)).max(if job.is_some() {
-        0
-    } else {
-        reader.before(since)?
-    });
-    let scan = Scan { reader, after, end, since, queue, user: query.user, job };
+    let shown = query.after_seq.unwrap_or(0);
+    let after = if job.is_some() { before_job } else { shown.max(reader.before(since)?) };
+    let scan = Scan { reader, after, shown, end, since, queue, user: query.user, job };
     let (mut lines, body) = Channel::new(2);
     tokio::spawn(async move {
         if let Err(error) = scan.send(api, query.follow, &mut lines).await {
