@@ -2,7 +2,7 @@
 
 use super::args::{JobsArgs, Selector};
 use super::client::Client;
-use super::print::{self, clipped, short_queue};
+use super::print::{self, short_queue};
 use crate::api::wire::{JobsQuery, PrivateView, Text};
 use crate::view::{GroupView, JobView, ReasonView, WhyView};
 use allot_formats::units::Elapsed;
@@ -13,7 +13,6 @@ use std::ffi::OsString;
 
 const LIVE_ROWS: usize = 200;
 const FINISHED_ROWS: usize = 20;
-const WIDTH: usize = 100;
 
 pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()> {
     let query =
@@ -79,9 +78,9 @@ pub fn table(jobs: &[JobView], now: Time) -> Result<()> {
             |moment: Option<crate::view::Moment>| moment.map_or(now, |moment| moment.millis());
         vec![
             job.id.map_or("-".into(), |id| id.to_string()),
-            clipped(&job.name, 16),
-            clipped(&job.user, 10),
-            clipped(short_queue(&job.queue), 16),
+            job.name.to_string(),
+            job.user.to_string(),
+            short_queue(&job.queue).into(),
             job.state.to_string(),
             tasks(job),
             job.id.map_or("-".into(), |_| {
@@ -93,20 +92,7 @@ pub fn table(jobs: &[JobView], now: Time) -> Result<()> {
             job.reason.as_ref().map(brief).or(job.cause.clone()).unwrap_or_default(),
         ]
     };
-    let mut rows: Vec<_> = jobs.iter().map(row).collect();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-            .max(header[column].len())
-            + 2
-    };
-    let left = WIDTH.saturating_sub((0..header.len() - 1).map(width).sum()).max(12);
-    rows.iter_mut()
-        .filter_map(|row| row.last_mut())
-        .for_each(|reason| *reason = clipped(reason, left));
-    print::table(&header, rows)
+    print::table(&header, jobs.iter().map(row))
 }
 
 fn text(text: &Text) -> String {

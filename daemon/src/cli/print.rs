@@ -3,9 +3,12 @@
 use crate::view::{Amounts, Moment, Span};
 use allot_formats::units::{Amount, Elapsed, printable};
 use anyhow::Result;
-use comfy_table::{Table, presets};
+use comfy_table::{ColumnConstraint, Table, Width, presets};
 use std::fmt::Display;
 use std::io::{self, Write};
+
+const TABLE_WIDTH: u16 = 100;
+const GUTTER: u16 = 2;
 
 /// Nobody reads the output any more.
 #[derive(Debug)]
@@ -46,7 +49,7 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     raw(text)
 }
 
-/// With no header, the rows stand alone.
+/// With no header, the rows stand alone, and none is clipped.
 pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
@@ -58,9 +61,26 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Re
             .map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect::<Vec<_>>()),
     );
     for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
+        column.set_padding((0, GUTTER));
+    }
+    if !header.is_empty() {
+        fit(&mut table);
     }
     raw(table.trim_fmt() + "\n")
+}
+
+/// Clips the widest columns until the table is narrow enough.
+fn fit(table: &mut Table) {
+    let widths = table.column_max_content_widths();
+    let clipped_to = |most: u16| widths.iter().map(move |&width| width.min(most) + GUTTER);
+    let fits = |&most: &u16| clipped_to(most).sum::<u16>() - GUTTER <= TABLE_WIDTH;
+    let most = (1..=TABLE_WIDTH).rfind(fits).unwrap_or(1);
+    table.set_constraints(clipped_to(most).map(|it| ColumnConstraint::Absolute(Width::Fixed(it))));
+    // No cell holds this delimiter, so a cell is cut where its room ends and not after a word.
+    table.set_delimiter('\0').set_truncation_indicator("…");
+    for row in table.row_iter_mut() {
+        row.max_height(1);
+    }
 }
 
 pub fn clipped(text: &str, width: usize) -> String {
