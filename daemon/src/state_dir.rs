@@ -2,8 +2,9 @@
 
 use allot_scheduler::{JobId, Time};
 use anyhow::{Context, Result, bail};
-use rustix::fs::{Mode, OFlags};
-use std::fs::{DirBuilder, File, TryLockError};
+use rustix::fs::{FlockOperation, Mode, OFlags};
+use rustix::io::Errno;
+use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -84,13 +85,15 @@ impl StateDir {
             .mode(0o600)
             .open(self.0.join("lock"))
             .with_context(context)?;
-        match lock.try_lock() {
+        // Unlike `flock`, this lock is not shared with a child that is just being started, which
+        // could outlive a crash long enough to turn the next daemon away.
+        match rustix::fs::fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive) {
             Ok(()) => Ok((Self(self.0.canonicalize().with_context(context)?), lock)),
-            Err(TryLockError::WouldBlock) => bail!(
+            Err(Errno::AGAIN | Errno::ACCESS) => bail!(
                 "another allot daemon is already running on the state folder {}",
                 self.0.display()
             ),
-            Err(TryLockError::Error(error)) => Err(error).with_context(context),
+            Err(error) => Err(error).with_context(context),
         }
     }
 }
