@@ -1,0 +1,18 @@
+//! End-to-end tests: each drives the real binary, with a daemon and a state folder of its own.
+
+mod admin;
+mod harness;
+mod history;
+mod jobs;
+mod port;
+mod preemption;
+mod recovery;
+mod reload;
+mod retention;
+mod sinks;
+mod streaming;
+mod systemd;
+mod tasks;
+mod terminal;
+mod users;
+mod watch;

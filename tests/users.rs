@@ -1,0 +1,131 @@
+//! Several Unix users. Only root can be them, so for anyone else these tests say so and pass.
+
+use crate::harness::*;
+use std::io::Write;
+
+/// Numbers that no account has.
+const FIRST: u32 = 3_000_001;
+const SECOND: u32 = 3_000_002;
+const TEAM: u32 = 3_000_100;
+
+fn is_root() -> bool {
+    let is_root = rustix::process::geteuid().is_root();
+    if !is_root {
+        // Not `eprintln!`, which the test runner would hide.
+        let test = std::thread::current();
+        writeln!(std::io::stderr(), "{} is left out: it needs root", test.name().unwrap()).unwrap();
+    }
+    is_root
+}
+
+#[test]
+fn a_task_runs_as_its_submitter() {
+    if !is_root() {
+        return;
+    }
+    let rig = Rig::new(ONE_CPU);
+    let identity = "run sh -c 'id -u; id -G; stat -Lc %u /dev/stdout'";
+    assert_eq!(rig.as_user(FIRST, TEAM).ok(identity), format!("{FIRST}\n{TEAM}\n{FIRST}\n"));
+    assert_has(&rig.job(1), json!({"user": FIRST.to_string()}));
+
+    let nobody = nix::unistd::User::from_name("nobody").unwrap().unwrap();
+    let client = rig.as_user(nobody.uid.as_raw(), nobody.gid.as_raw());
+    assert_eq!(client.ok("run id -G"), rig.shell("id -G nobody").ok());
+    assert_has(&rig.job(2), json!({"user": "nobody"}));
+}
+
+#[test]
+fn only_the_owner_and_administrators_control_a_job() {
+    if !is_root() {
+        return;
+    }
+    let rig = Rig::new(&format!(
+        "{FOUR_CPUS}queues: {{default: {{administer: {{groups: ['{TEAM}']}}}}}}\n\
+         sinks: {{remote: {{enabled: false, token: secret}}}}"
+    ));
+    let (owner, other) = (rig.as_user(FIRST, FIRST), rig.as_user(SECOND, SECOND));
+    owner.submit("", &format!("echo secret; {FOREVER}"));
+    wait_until("the output", || owner.ok("logs 1") == "secret\n");
+    for line in ["cancel 1", "priority 1 5", "logs 1", "reload", "reload --dry-run"] {
+        other.allot(line).fails(&["permission denied"]);
+    }
+    for line in ["show 1", "show 1 --json", "jobs --json", "why 1", "history", "config show"] {
+        assert!(!other.ok(line).contains("secret"), "{line}");
+    }
+    let output = rig.job(1)["output"].as_str().unwrap().to_owned();
+    for file in [&format!("{output}/0.0.out"), "state/journal.db", "state/journal.db-wal"] {
+        assert!(rig.path(file).exists(), "{file}");
+        other.shell(&format!("cat {file}")).fails(&["Permission denied"]);
+    }
+    other.ok("cancel all");
+    assert_has(&rig.job(1), json!({"state": "running", "priority": 0}));
+
+    let administrator = rig.as_user(SECOND, TEAM);
+    assert_eq!(administrator.ok("logs 1"), "secret\n");
+    administrator.allot("reload").fails(&["permission denied"]);
+    administrator.ok("cancel 1");
+    owner.allot("wait 1").fails(&["killed", &SECOND.to_string()]);
+}
+
+#[test]
+fn a_link_in_an_output_folder_neither_reads_nor_writes_anothers_file() {
+    if !is_root() {
+        return;
+    }
+    let rig = Rig::new(ONE_CPU);
+    rig.shell("umask 077; echo secret > private").ok();
+    let (user, gate) = (rig.as_user(FIRST, FIRST), rig.gate());
+    user.submit("--array 1-2", &format!("{gate}; echo mine"));
+    let (output, private) = (rig.job(1)["output"].clone(), rig.path("private"));
+    user.shell(&format!("cd {output} && ln -s {private:?} 0.2.out && mkfifo 0.3.out")).ok();
+    gate.open();
+    user.allot("wait 1").fails(&["failed"]);
+    assert_eq!(user.ok("logs 1"), "mine\n");
+    assert_eq!(rig.read("private"), "secret\n");
+}
+
+#[test]
+fn a_queue_admits_those_on_its_list() {
+    if !is_root() {
+        return;
+    }
+    let rig = Rig::new(&format!(
+        "{FOUR_CPUS}submit: {{}}\nqueues:\n  team: {{submit: {{groups: ['{TEAM}']}}}}\n  own: {{submit: {{users: ['{SECOND}']}}}}"
+    ));
+    let (member, other) = (rig.as_user(FIRST, TEAM), rig.as_user(SECOND, SECOND));
+    assert_has(&member.json("run true"), json!({"queue": "root.team"}));
+    other.allot("submit -q team true").fails(&["may not submit to root.team", "root.own"]);
+    assert_has(&other.json("run true"), json!({"queue": "root.own"}));
+    assert_has(&rig.json(&format!("jobs --user {FIRST}")), json!([{"id": 1}]));
+}
+
+#[test]
+fn a_daemon_that_is_not_root_serves_only_its_user() {
+    if !is_root() {
+        return;
+    }
+    let mut rig = Rig::stopped(ONE_CPU);
+    let owner = rig.as_user(FIRST, FIRST);
+    rig.start_as(&mut owner.command(Rig::SERVE));
+    assert_eq!(owner.ok("run id -u"), format!("{FIRST}\n"));
+    rig.as_user(SECOND, FIRST).allot("jobs").fails(&["Permission denied"]);
+    rig.allot("submit true").fails(&["serves only the user who runs it"]);
+}
+
+#[test]
+fn a_client_finds_its_users_own_daemon() {
+    if !is_root() {
+        return;
+    }
+    let rig = Rig::stopped(ONE_CPU);
+    let user = rig.as_user(FIRST, FIRST);
+    let at_home = |line| {
+        Process::spawn(
+            user.command(line).env_remove("ALLOT_STATE_DIR").env("HOME", rig.path("state")),
+        )
+    };
+    let daemon = at_home(Rig::SERVE);
+    daemon.await_stderr("ready, with the state folder");
+    assert!(rig.path("state/.local/state/allot/journal.db").exists());
+    assert_eq!(at_home("run echo hi").finish().ok(), "hi\n");
+}
