@@ -2,6 +2,7 @@
 
 use crate::harness::*;
 use parking_lot::Mutex;
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 #[test]
 fn a_restart_keeps_the_books() {
@@ -169,4 +170,30 @@ fn a_journal_that_cannot_be_read_is_refused_and_left_alone() {
     }
     rig.write("state/journal.db", &"some other file\n".repeat(1_000));
     assert_refused("not a database");
+}
+
+#[test]
+fn while_the_journal_cannot_be_written_nothing_is_taken_or_started() {
+    let mut rig = Rig::new(&format!("{ONE_CPU}sinks: {{history: {{enabled: false}}}}"));
+    let gate = rig.gate();
+    rig.submit("", &gate.to_string());
+    rig.submit("", "echo ran >> second");
+    let limit_files = |limit| {
+        prlimit(Pid::from_raw(rig.daemon().id() as i32), Resource::Fsize, limit).unwrap();
+    };
+    let usual = getrlimit(Resource::Fsize);
+    limit_files(Rlimit { current: Some(4_096), ..usual });
+    gate.open();
+    wait_until("the fault to show", || rig.ok("queues").contains("cannot be written"));
+    for line in ["submit true", "cancel 2", "reload"] {
+        rig.allot(line).fails(&["the journal cannot be written"]);
+    }
+    assert_contains(&rig.metrics(), &["allot_journal_writable 0"]);
+    assert_eq!(rig.read("second"), "");
+
+    limit_files(usual);
+    rig.ok("wait 1 2");
+    rig.crash_and_restart();
+    assert_has(&rig.json("jobs"), json!([{"state": "succeeded"}, {"state": "succeeded"}]));
+    assert_eq!(rig.read("second"), "ran\n");
 }

@@ -18,7 +18,7 @@ use allot_runner::machine::{self, Machine};
 use allot_sink_host::Supervisor;
 use anyhow::{Context, Result, bail};
 use sd_notify::NotifyState;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -113,6 +113,8 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 fn forward_signals(prompts: mpsc::UnboundedSender<Prompt>) -> Result<()> {
+    // A file at its size limit is then an error to report, like a full disk, and not a crash.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM])?;
     let forward =
         move || signals.forever().for_each(|signal| drop(prompts.send(Prompt::Signal(signal))));
