@@ -79,11 +79,11 @@ follow() {
     sed -n "/^## $1\$/,/^\`\`\`\$/p" docs/service.md | sed '1,/^```sh$/d; $d' | sh -e
 }
 
-# The task notes each start and SIGTERM, and exits with 7 when it is told to.
+# The task notes each start, and what /mnt holds a while after SIGTERM. It exits with 7 when told to.
 start_task() {
     rm -f /home/ana/{starts,terms,finish}
     job=$(ana allot submit --memory 64Mi -- sh -c '
-        trap "systemctl is-active remote-fs.target >>terms; exit 1" TERM
+        trap "sleep 3; ls /mnt >terms; exit 1" TERM
         echo $$ >>starts
         until [ -e finish ]; do sleep 1; done
         exit 7')
@@ -220,7 +220,7 @@ check_stopping_tasks() {
 
 check_reboot() {
     job=$(</src/job)
-    says '^active$' cat /home/ana/terms
+    says '^mounted$' cat /home/ana/terms
     finish_task 2
 }
 
@@ -236,7 +236,7 @@ run() {
 }
 
 explain() {
-    set +ex
+    { set +ex; } 2>/dev/null
     echo FAILED
     tail -n 30 /run/check.log
     journalctl --no-pager -n 40 -u allot -u allot-tasks
@@ -254,7 +254,11 @@ guest() {
     else
         systemctl --version | sed -n 1p
         useradd -m ana
-        systemctl enable --quiet --now remote-fs.target
+        # Stands in for a network file system.
+        echo 'tmpfs /mnt tmpfs _netdev' >>/etc/fstab
+        systemctl daemon-reload
+        systemctl restart remote-fs.target
+        touch /mnt/mounted
         run start what_a_task_sees admin_group reload bad_reload restart upgrade exit_while_stopped \
             crash watchdog memory_limit stopping_tasks
         start_task
