@@ -47,6 +47,7 @@ fn queues_and_nodes_show_usage_and_borrowing() {
         nodes[0]["not_enforced_because"].is_string()
     );
     assert_eq!(rig.json("jobs -q b"), json!([]));
+    assert_contains(&rig.allot("jobs -q b").stderr, &["no job matches"]);
 }
 
 #[test]
@@ -88,6 +89,7 @@ fn mistakes_are_refused_with_the_cause() {
     for verb in ["show", "why", "logs", "wait", "cancel"] {
         rig.allot(&format!("{verb} 9")).fails(&["there is no job 9"]);
     }
+    assert_eq!(rig.shell(r#""$0" show 9 2> /dev/full"#).status, Some(1));
     assert_eq!(rig.json("jobs"), json!([]));
 }
 

@@ -13,7 +13,7 @@ fn is_root() -> bool {
     if !is_root {
         // Not `eprintln!`, which the test runner would hide.
         let test = std::thread::current();
-        writeln!(std::io::stderr(), "{} is left out: it needs root", test.name().unwrap()).unwrap();
+        writeln!(std::io::stderr(), "{} is left out: it needs root", test.name().unwrap()).ok();
     }
     is_root
 }

@@ -62,7 +62,6 @@ pub async fn config(
         .await?;
     let mut config = Config::clone(&config);
     config.resources = local_node(&api.daemon.machine, &config).resources;
-    config.resources.sort_unstable();
     if !is_admin {
         config.sinks.clear();
     }

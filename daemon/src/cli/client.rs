@@ -80,7 +80,7 @@ impl Client {
         if !error.is::<hyper::Error>() && !error.is::<Stopping>() {
             return Err(error);
         }
-        eprintln!("allot: lost the daemon; waiting for it to return");
+        super::print::message("lost the daemon; waiting for it to return");
         let began = Instant::now();
         while began.elapsed() < RESTART_PATIENCE {
             tokio::time::sleep(Duration::from_millis(100)).await;

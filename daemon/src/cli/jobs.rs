@@ -37,7 +37,12 @@ pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()>
     jobs.sort_by_key(|job| (job.id, job.finished.is_none()));
     jobs.dedup_by_key(|job| job.id);
     if jobs.is_empty() {
-        print::message("no jobs; try `allot run -- echo hello`");
+        print::message(match query {
+            JobsQuery { user: None, queue: None, state: None, .. } => {
+                "no jobs; try `allot run -- echo hello`"
+            }
+            _ => "no job matches",
+        });
         return Ok(());
     }
     table(&jobs, crate::engine::now())?;

@@ -14,7 +14,6 @@ mod submit;
 
 use crate::serve;
 use crate::state_dir::StateDir;
-use allot_formats::units::printable;
 use anyhow::{Context, Result};
 use args::{Args, Command, ConfigCommand};
 use clap::Parser;
@@ -26,7 +25,7 @@ pub fn main() -> ExitCode {
         // A reader that has seen enough, such as `head`, is no fault.
         let closed = error.downcast_ref::<print::Closed>().is_some();
         if !closed {
-            eprintln!("allot: {}", printable(&format!("{error:#}")));
+            print::message(format!("{error:#}"));
         }
         if closed { ExitCode::from(141) } else { ExitCode::FAILURE }
     })

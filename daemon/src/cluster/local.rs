@@ -33,6 +33,7 @@ pub fn local_node(machine: &Machine, config: &Config) -> NodeSpec {
     let mut resources: Amounts =
         detected.into_iter().filter(left_out).map(|(name, amount)| (name.into(), amount)).collect();
     resources.extend(config.resources.iter().cloned());
+    resources.sort_unstable();
     NodeSpec {
         name: machine.hostname.as_str().into(),
         resources,
