@@ -1,6 +1,6 @@
 //! The end of a turn: first the journal, then the cluster, and the replies once the disk has it all.
 
-use super::{Engine, now};
+use super::Engine;
 use allot_scheduler::{Event, Resources, StopCause, TaskId};
 use anyhow::Context;
 
@@ -26,7 +26,7 @@ impl Engine {
         if wrote || !self.unacknowledged.is_empty() {
             self.timers.wrote();
         }
-        if !self.after_sync.is_empty() || self.timers.sync_is_due() {
+        if !self.after_sync.is_empty() || self.timers.sync.rings() {
             self.sync();
         }
         self.keep_house();
@@ -46,7 +46,7 @@ impl Engine {
                         "cannot write the journal, so no job is taken or started until it can be: {error:#}"
                     );
                 }
-                self.timers.back_off(now());
+                self.timers.back_off();
                 false
             }
         }
@@ -76,7 +76,7 @@ impl Engine {
     }
 
     fn sync(&mut self) {
-        self.timers.synced();
+        self.timers.sync.stop();
         let mut callbacks = std::mem::take(&mut self.after_sync);
         if !self.unacknowledged.is_empty() {
             let (handle, ended) = (self.handle.clone(), std::mem::take(&mut self.unacknowledged));

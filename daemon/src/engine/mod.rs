@@ -67,10 +67,7 @@ impl Engine {
             if let Some(deadline) =
                 self.next_deadline().filter(|&deadline| alarm_at.is_none_or(|set| deadline < set))
             {
-                alarm.as_mut().reset(
-                    tokio::time::Instant::now()
-                        + Duration::from_millis(deadline.saturating_sub(now()).min(3_600_000)),
-                );
+                alarm.as_mut().reset(deadline.into());
                 alarm_at = Some(deadline);
             }
             tokio::select! {

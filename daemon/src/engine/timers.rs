@@ -4,88 +4,105 @@
 use super::{Engine, now};
 use crate::journal::{Chore, Seq};
 use allot_formats::config::{Config, Level};
-use allot_scheduler::{Millis, Time};
+use allot_scheduler::Time;
 use sd_notify::NotifyState;
+use std::time::{Duration, Instant};
 
 /// How long a commit that nobody waits for may stay unsynced, and so unseen by sinks.
-const SYNC_DELAY: Millis = 25;
-const RETRY_DELAY: Millis = 1_000;
-const STATUS_INTERVAL: Millis = 5_000;
-const HOUR: Millis = 3_600_000;
+const SYNC_DELAY: Duration = Duration::from_millis(25);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+const STATUS_INTERVAL: Duration = Duration::from_secs(5);
+const HOUR: Duration = Duration::from_secs(3_600);
 /// A restart replays at most about this many events, or four for each live job if that is more.
 const CHECKPOINT_EVENTS: u64 = 250_000;
 /// A guess, for keeping the stretches between checkpoints small beside a small retention.
 const BYTES_PER_EVENT: u64 = 200;
 
-#[derive(Default)]
-pub(super) struct Timers {
-    sync: Option<Time>,
-    retry: Option<Time>,
-    status: Option<Time>,
-    queue_state: Option<Time>,
-    /// The next ping, and the time between pings.
-    watchdog: Option<(Time, Millis)>,
-    housekeeping: Time,
-    checkpoint: (Seq, Time),
+/// It runs on the steady clock, so setting the time of day neither stalls nor hurries it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Timer(Option<Instant>);
+
+impl Timer {
+    /// Makes it ring after `delay` at the latest.
+    fn within(&mut self, delay: Duration) {
+        let at = Instant::now() + delay.min(HOUR);
+        self.0 = Some(self.0.map_or(at, |set| set.min(at)));
+    }
+
+    /// Whether it was due, in which case it is now off.
+    pub fn rings(&mut self) -> bool {
+        self.0.take_if(|at| *at <= Instant::now()).is_some()
+    }
+
+    pub fn stop(&mut self) {
+        self.0 = None;
+    }
 }
 
-fn take_if_due(timer: &mut Option<Time>) -> bool {
-    timer.take_if(|at| *at <= now()).is_some()
+#[derive(Default)]
+pub(super) struct Timers {
+    pub sync: Timer,
+    retry: Timer,
+    status: Timer,
+    queue_state: Timer,
+    watchdog: Timer,
+    watchdog_interval: Duration,
+    housekeeping: Timer,
+    checkpoint: (Seq, Time),
 }
 
 impl Timers {
     pub fn new(checkpoint: (Seq, Time)) -> Self {
-        let watchdog = sd_notify::watchdog_enabled()
-            .map(|limit| (0, (limit.as_millis() as Millis / 3).max(1)));
         let checkpoint = if checkpoint.0 == 0 { (0, now()) } else { checkpoint };
-        Self { watchdog, checkpoint, status: Some(0), ..Self::default() }
+        let mut timers = Self { checkpoint, ..Self::default() };
+        timers.status.within(Duration::ZERO);
+        timers.housekeeping.within(Duration::ZERO);
+        if let Some(limit) = sd_notify::watchdog_enabled() {
+            timers.watchdog_interval = limit / 3;
+            timers.watchdog.within(Duration::ZERO);
+        }
+        timers
     }
 
     pub fn reconfigured(&mut self, config: &Config, retention_changed: bool) {
-        let records = config.log.preemption.unwrap_or(config.log.level) >= Level::DEBUG;
-        let next = now() + config.policy.preemption.interval;
-        self.queue_state = records.then(|| self.queue_state.map_or(next, |set| set.min(next)));
+        if config.log.preemption.unwrap_or(config.log.level) >= Level::DEBUG {
+            self.queue_state.within(Duration::from_millis(config.policy.preemption.interval));
+        } else {
+            self.queue_state.stop();
+        }
         if retention_changed {
-            self.housekeeping = 0;
+            self.housekeeping.within(Duration::ZERO);
         }
     }
 
     pub fn wrote(&mut self) {
-        self.sync.get_or_insert_with(|| now() + SYNC_DELAY);
-        self.status.get_or_insert_with(|| now() + STATUS_INTERVAL);
+        self.sync.within(SYNC_DELAY);
+        self.status.within(STATUS_INTERVAL);
     }
 
-    pub fn sync_is_due(&self) -> bool {
-        self.sync.is_some_and(|at| at <= now() || at > now() + SYNC_DELAY)
-    }
-
-    pub fn synced(&mut self) {
-        self.sync = None;
-    }
-
-    pub fn back_off(&mut self, now: Time) {
-        self.retry = Some(now + RETRY_DELAY);
+    pub fn back_off(&mut self) {
+        self.retry.within(RETRY_DELAY);
     }
 
     pub fn is_backing_off(&mut self) -> bool {
-        !take_if_due(&mut self.retry) && self.retry.is_some()
+        !self.retry.rings() && self.retry.0.is_some()
     }
 }
 
 impl Engine {
-    pub(super) fn next_deadline(&self) -> Option<Time> {
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
         let Timers { sync, retry, status, queue_state, watchdog, housekeeping, .. } = self.timers;
-        let journal = retry.unwrap_or(sync.map_or(housekeeping, |sync| sync.min(housekeeping)));
-        [
-            Some(journal),
-            status,
-            queue_state,
-            watchdog.map(|(at, _)| at),
-            self.scheduler.next_deadline(),
-        ]
-        .into_iter()
-        .flatten()
-        .min()
+        // Nothing is synced or cleared away until the journal can be written.
+        let journal = if retry.0.is_some() { [retry; 2] } else { [sync, housekeeping] };
+        let mut rules = Timer::default();
+        if let Some(deadline) = self.scheduler.next_deadline() {
+            rules.within(Duration::from_millis(deadline.saturating_sub(now())));
+        }
+        journal
+            .into_iter()
+            .chain([status, queue_state, watchdog, rules])
+            .filter_map(|timer| timer.0)
+            .min()
     }
 
     pub(super) fn run_due_timers(&mut self) {
@@ -94,20 +111,19 @@ impl Engine {
             self.scheduler.tick(time);
             self.decide(None);
         }
-        if let Some((at, interval)) = self.timers.watchdog.as_mut().filter(|(at, _)| *at <= time) {
-            *at = time + *interval;
+        if self.timers.watchdog.rings() {
+            self.timers.watchdog.within(self.timers.watchdog_interval);
             sd_notify::notify(&[NotifyState::Watchdog]).ok();
         }
-        if take_if_due(&mut self.timers.status) {
+        if self.timers.status.rings() {
             self.timings.upkeep();
             let (running, pending) = self.scheduler.job_counts();
-            sd_notify::notify(&[NotifyState::Status(&format!(
-                "{running} jobs running, {pending} pending"
-            ))])
-            .ok();
+            let status =
+                format!("{} running, {pending} pending", crate::view::counted(running, "job"));
+            sd_notify::notify(&[NotifyState::Status(&status)]).ok();
         }
-        if take_if_due(&mut self.timers.queue_state) {
-            self.timers.queue_state = Some(time + self.config.policy.preemption.interval);
+        if self.timers.queue_state.rings() {
+            self.timers.reconfigured(&self.config, false);
             self.sinks
                 .record(allot_csv::QUEUE_STATE, &crate::view::queue_state(&self.scheduler, time));
         }
@@ -122,13 +138,13 @@ impl Engine {
             .min(retention.max_size / 8 / BYTES_PER_EVENT)
             .max(4 * self.scheduler.live_jobs() as u64)
             .max(1_000);
-        let routine = self.timers.housekeeping <= time;
+        let routine = self.timers.housekeeping.rings();
         let checkpoint_due =
             events >= enough_events || routine && events > 0 && age >= retention.max_age / 30;
         if !routine && !checkpoint_due {
             return;
         }
-        self.timers.housekeeping = time + (retention.max_age / 30).clamp(100, HOUR);
+        self.timers.housekeeping.within(Duration::from_millis((retention.max_age / 30).max(100)));
         let checkpoint = checkpoint_due.then(|| (seq, Box::new(self.scheduler.clone())));
         // A busy housekeeper skips this one, so that copies of the state never pile up.
         self.housekeeper.give(Chore { checkpoint, retention: retention.clone(), now: time });

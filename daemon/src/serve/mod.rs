@@ -177,7 +177,7 @@ async fn serve(
     {
         0 => tracing::info!("stopped"),
         live => tracing::info!(
-            "stopped; {live} jobs are kept, and running tasks go on until the next daemon adopts them"
+            "stopped; live jobs ({live}) are kept, and the next daemon adopts their running tasks"
         ),
     }
     Ok(())

@@ -19,4 +19,4 @@ pub use metrics::{Kind, Metric, scheduler_metrics, sink_metrics};
 pub use queues::{NodeView, QueueView, Snapshot, queue_state};
 pub use reason::{ReasonView, labels};
 pub use why::WhyView;
-pub use words::{Words, timestamp};
+pub use words::{Words, counted, timestamp};
