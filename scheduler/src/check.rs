@@ -27,7 +27,7 @@ impl GateKey {
 }
 
 impl Scheduler {
-    fn limit(&self, id: AccountId) -> &Limit {
+    pub(crate) fn limit(&self, id: AccountId) -> &Limit {
         self.accounts[id].limit.as_deref().expect("the account has a limit")
     }
 
@@ -69,13 +69,23 @@ impl Scheduler {
         unused.less(&claimed)
     }
 
+    /// The same, but exact only as far as `need`. That mostly spares a look at each reservation.
+    pub(crate) fn headroom_for(&self, id: AccountId, need: &Load, standing: Standing) -> Load {
+        let least = self.headroom(id, Standing::Ordinary);
+        if standing == Standing::Ordinary || need.fits_in(&least) {
+            least
+        } else {
+            self.headroom(id, standing)
+        }
+    }
+
     pub(crate) fn limit_verdict(
         &self,
         id: AccountId,
         need: &Load,
         standing: Standing,
     ) -> Option<Code> {
-        if need.fits_in(&self.headroom(id, standing)) {
+        if need.fits_in(&self.headroom_for(id, need, standing)) {
             return None;
         }
         let unused = self.headroom(id, Standing::Promised);
@@ -96,7 +106,7 @@ impl Scheduler {
 
     /// Whether the task could pass this limit one day, and finds some of all it needs to hold now.
     pub(crate) fn may_hold_under(&self, id: AccountId, need: &Load, standing: Standing) -> bool {
-        let headroom = self.headroom(id, standing);
+        let headroom = self.headroom_for(id, need, standing);
         need.fits_in(&self.limit(id).max)
             && need.jobs <= headroom.jobs
             && need.resources.present().all(|(resource, _)| headroom.resources[resource] > 0)

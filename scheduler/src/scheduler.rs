@@ -10,7 +10,8 @@ use std::sync::Arc;
 /// Drive it in this order:
 /// 1. Give it one or more inputs: [`configure`](Self::configure),
 ///    [`update_nodes`](Self::update_nodes), [`submit`](Self::submit), [`cancel`](Self::cancel),
-///    [`set_priority`](Self::set_priority), [`task_ended`](Self::task_ended), or
+///    [`set_priority`](Self::set_priority), [`task_ended`](Self::task_ended) or
+///    [`tasks_ended`](Self::tasks_ended), or
 ///    [`tick`](Self::tick) once [`next_deadline`](Self::next_deadline) has come.
 /// 2. Call [`next_placement`](Self::next_placement) until it returns `None`. That last call records
 ///    the reasons that changed.

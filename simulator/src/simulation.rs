@@ -104,9 +104,8 @@ impl Driver {
     fn give(&mut self, now: Time, input: Input) {
         match input {
             Input::TaskEnds => {
-                while let Some((task, exit)) = self.cluster.ended(now) {
-                    self.scheduler.task_ended(now, task, exit);
-                }
+                let ends: Vec<_> = std::iter::from_fn(|| self.cluster.ended(now)).collect();
+                self.scheduler.tasks_ended(now, &ends);
             }
             Input::Tick => self.scheduler.tick(now),
             Input::Submission => self.submit(now),

@@ -135,3 +135,12 @@ jobs:
   - {name: large, at: 1s, user: ana, cpu: 4, duration: 10s}
 expect:
   10s: {large: {started: 10s}}
+---
+rule: A task that its user's cap holds back takes no room from another queue
+config: {queues: {a: {capacity: 70%, user_limit_factor: 0.5}, b: {capacity: 30%}}}
+nodes: [{resources: {cpu: 10}}]
+jobs:
+  - {name: capped, queue: a, tasks: 10, duration: 60s}
+  - {name: other, queue: b, tasks: 10, duration: 60s}
+expect:
+  0s: {capped: {running: 3, reason: user_limit}, other: {running: 7}}

@@ -50,7 +50,8 @@ impl Scheduler {
             this.rooms.held.search(demand, &this.nodes, |node| this.may_backfill(class, node))
         };
         match scope {
-            Scope::Queue(queue) => {
+            Scope::Queue(queue, shapes) => {
+                let wanted = Sight { timed: wanted.timed & shapes, ..wanted };
                 self.first_backfill(self.queues.get(queue)?.account, &wanted, anywhere)
             }
             Scope::Class(class) => {
@@ -108,7 +109,12 @@ impl Scheduler {
         let (node, need) = (self.node(held.node), &held.need.resources);
         let limits = self.limited(self.jobs[held.job].member);
         let mut lacks: smallvec::SmallVec<[_; 4]> = limits
-            .map(|id| (Some(id), need.less(&self.headroom(id, Standing::Holder(leaf)).resources)))
+            .map(|id| {
+                (
+                    Some(id),
+                    need.less(&self.headroom_for(id, &held.need, Standing::Holder(leaf)).resources),
+                )
+            })
             .collect();
         lacks.push((None, lack_of(need, &(node.used + &node.promised), &node.total)));
         let ends_by =

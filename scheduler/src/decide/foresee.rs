@@ -14,7 +14,7 @@ const MANY_JOBS: usize = 1_000;
 /// How much of the start of a line is fetched.
 const LINE_ENTRIES: usize = 64;
 
-type Batch<T> = SmallVec<[T; BATCH]>;
+pub(super) type Batch<T> = SmallVec<[T; BATCH]>;
 
 impl Scheduler {
     pub(super) fn foresee_ends(&self, ends: &[(TaskId, Exit)]) {

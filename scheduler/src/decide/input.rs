@@ -1,6 +1,6 @@
 //! Every input but a submission.
 
-use super::foresee::BATCH;
+use super::foresee::{BATCH, Batch};
 use crate::state::*;
 use crate::*;
 use std::sync::Arc;
@@ -99,19 +99,18 @@ impl Scheduler {
 
     /// The same as [`Self::task_ended`] for each, but faster on a large cluster.
     pub fn tasks_ended(&mut self, now: Time, ends: &[(TaskId, Exit)]) {
+        let first_event = self.events.len();
         for batch in ends.chunks(BATCH) {
             self.foresee_ends(batch);
             for (task, exit) in batch {
                 self.task_ended(now, *task, exit.clone());
             }
         }
-        let leaves = self.events.iter().rev().filter_map(|(_, event)| match event {
+        let leaves = self.events[first_event..].iter().filter_map(|(_, event)| match event {
             Event::TaskEnded(end) => Some(end.owner.queue),
             _ => None,
         });
-        self.foresee_starts(
-            &leaves.take(ends.len().min(BATCH)).collect::<smallvec::SmallVec<[_; BATCH]>>(),
-        );
+        self.foresee_starts(&leaves.take(BATCH).collect::<Batch<_>>());
     }
 
     /// Returns whether that attempt was running; a repeated report changes nothing.

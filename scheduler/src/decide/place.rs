@@ -66,23 +66,22 @@ impl Scheduler {
     }
 
     /// A promise leaves room for those before it, or they would wait for its victims as well.
-    fn promised_choice(&self, node: NodeId) -> Option<Choice> {
-        let mut room = self.node(node).unused();
-        self.node(node).promises.iter().find_map(|promise| {
-            let job = &self.jobs[promise.job];
-            let class = job.progress(promise.group).seat?.class;
-            let need = Load::of(&self.shapes.demands[self.classes[class].key.shape]);
-            let met = need.resources.fits_in(&room)
-                && self.passes_limits(job.member, &need, Standing::Promised);
+    fn promised_choice(&mut self, node: NodeId) -> Option<Choice> {
+        let here = &self.nodes[node.index()];
+        let mut room = here.unused();
+        for &Promise { job, group, .. } in &here.promises {
+            let class = self.jobs[job].progress(group).seat?.class;
+            let ClassKey { member, shape, .. } = self.classes[class].key;
+            let need = Load::of(&self.shapes.demands[shape]);
+            if need.resources.fits_in(&room) {
+                if self.passes_limits(member, &need, Standing::Promised) {
+                    return Some(Choice { job, group, class, node, via: Via::Preemption });
+                }
+                self.agenda.stalled.insert(node);
+            }
             room = room.less(&need.resources);
-            met.then_some(Choice {
-                job: promise.job,
-                group: promise.group,
-                class,
-                node,
-                via: Via::Preemption,
-            })
-        })
+        }
+        None
     }
 
     /// The task of the leaf's reservation, on a node that has room for it, if its limits allow.

@@ -23,18 +23,24 @@ impl Scheduler {
         let possible = self.rooms.total.mask(&self.nodes, &self.shapes);
         let (member, node) = (self.classes[rival.class].key.member, self.node(rival.node));
         let claimants = Sight { claimant: possible, ..Sight::NONE };
+        let reservers = Sight { reserver: possible, ..Sight::NONE };
         let own_node = rival.via == Via::Reservation
             && node.reserved_by == Some(self.accounts[member].level.queue);
         let found = if own_node {
             // It has waited its turn, and yields only to a task within its capacity.
             let mut ask = |this: &mut Self, leaf| this.reserver_in(leaf, &claimants, rival, None);
             if node.yielding { self.first_leaf(self.root(), &claimants, &mut ask) } else { None }
-        } else if node.reserved_by.is_none() || self.limited(member).next().is_some() {
-            self.reserver_before(member, &Sight { reserver: possible, ..Sight::NONE }, rival)
-        } else if node.yielding {
-            self.reserver_before(member, &claimants, rival)
+        } else if node.reserved_by.is_none() {
+            self.reserver_before(member, self.root(), &reservers, rival)
         } else {
-            None
+            // The node is taken, which leaves tight limits, and the node itself if it would be yielded.
+            let (yielding, tight) = (node.yielding, self.highest_tight_limit(rival));
+            tight.and_then(|top| self.reserver_before(member, top, &reservers, rival)).or_else(
+                || {
+                    yielding
+                        .then(|| self.reserver_before(member, self.root(), &claimants, rival))?
+                },
+            )
         };
         let Some(reserver) = found else { return false };
         let job = &self.jobs[reserver.job];
@@ -55,15 +61,28 @@ impl Scheduler {
         true
     }
 
-    /// Looks through all that is served before the rival, from the root down to its own leaf.
+    /// Above it, the rival leaves enough headroom for any task that waits.
+    fn highest_tight_limit(&self, rival: &Choice) -> Option<AccountId> {
+        let key = self.classes[rival.class].key;
+        let taken = Load::of(&self.shapes.demands[key.shape]);
+        let tight = |&id: &AccountId| {
+            !self.limit(id).largest.fits_in(&self.headroom(id, Standing::Ordinary).less(&taken))
+        };
+        self.limited(key.member).filter(tight).last()
+    }
+
+    /// Looks through all that is served before the rival, from `top` down to its own leaf.
     fn reserver_before(
         &mut self,
         member: AccountId,
+        top: AccountId,
         wanted: &Sight,
         rival: &Choice,
     ) -> Option<Choice> {
         let leaf = self.accounts[member].parent?;
-        if let found @ Some(_) = self.reserver_in_queues_before(leaf, wanted, rival) {
+        if top != member
+            && let found @ Some(_) = self.reserver_in_queues_before(leaf, top, wanted, rival)
+        {
             return found;
         }
         let leaf = &self.accounts[leaf];
@@ -80,11 +99,12 @@ impl Scheduler {
     fn reserver_in_queues_before(
         &mut self,
         id: AccountId,
+        top: AccountId,
         wanted: &Sight,
         rival: &Choice,
     ) -> Option<Choice> {
-        let parent = self.accounts[id].parent?;
-        self.reserver_in_queues_before(parent, wanted, rival).or_else(|| {
+        let parent = self.accounts[id].parent.filter(|_| id != top)?;
+        self.reserver_in_queues_before(parent, top, wanted, rival).or_else(|| {
             let before = self.accounts[parent].line.iter().position(|entry| entry.id == id.0)?;
             let mut ask = |this: &mut Self, leaf| this.reserver_in(leaf, wanted, rival, None);
             self.first_child(parent, before, wanted, &mut ask)
@@ -137,8 +157,10 @@ impl Scheduler {
         };
         let contested =
             Some(rival.node).filter(|&id| available(self.node(id)) && self.node(id).suits(demand));
+        // Room on a node is of no use to a task that its own limits hold back.
         let on_node = contested.is_some_and(|id| {
             harms(&taken.resources, &self.node(id).unpromised(), &need.resources)
+                && self.passes_limits(waiter.member, &need, standing)
         });
         let under_limit = |id: AccountId| {
             let headroom = self.headroom(id, standing);

@@ -34,6 +34,7 @@ impl Line {
         }
     }
 
+    /// Moves an entry that is in the line.
     #[inline]
     pub fn shift(&mut self, old_key: u128, new: Entry) {
         let entries = &mut self.0[..];

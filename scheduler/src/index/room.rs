@@ -31,6 +31,8 @@ impl View {
 
 /// Stands for a witness that has yet to be looked for.
 const UNKNOWN: NodeId = NodeId(u32::MAX);
+/// When more nodes than this have shrunk, it is quicker to check every witness.
+const FEW_NODES: usize = 16;
 
 /// Which shapes fit on some node, in one view.
 ///
@@ -174,9 +176,9 @@ impl Room {
 
     fn check_witnesses(&mut self, nodes: &[Node], shapes: &Shapes) {
         if self.witnessed != 0 && !self.shrunk.is_empty() {
-            let only = Some(self.shrunk[0]).filter(|_| self.shrunk.len() == 1);
             for at in 0..self.witnesses.len() {
-                if self.witnesses[at].is_some() && (only.is_none() || self.witnesses[at] == only) {
+                let doubted = |id| self.shrunk.len() > FEW_NODES || self.shrunk.contains(&id);
+                if self.witnesses[at].is_some_and(doubted) {
                     self.find(ShapeId::at(at), nodes, shapes);
                 }
             }
@@ -214,6 +216,7 @@ impl Rooms {
     pub fn doubt(&mut self, shape: ShapeId) {
         for room in self.each() {
             room.set_witness(shape, Some(UNKNOWN));
+            note(&mut room.shrunk, UNKNOWN);
         }
         note(&mut self.open.flipped, shape);
     }

@@ -64,7 +64,7 @@ impl Scheduler {
 
     fn capped_demand(&self, queue: &Queue) -> Resources {
         if !queue.leaf || queue.policy.user_limit_factor.is_none() {
-            return queue.asked.at_most(Resources::UNLIMITED[Resource::CPU]);
+            return queue.asked.capped();
         }
         self.accounts[queue.account].line.iter().fold(Resources::ZERO, |sum, entry| {
             let member = &self.accounts[AccountId(entry.id)];

@@ -20,6 +20,8 @@ impl Scheduler {
         self.audit_verdicts()?;
         self.classes.iter().try_for_each(|(id, _)| self.audit_class(id))?;
         self.audit_holds()?;
+        self.audit_promises()?;
+        self.audit_order()?;
         for (_, job) in self.jobs.iter() {
             let waits = job.progress.iter().any(|progress| progress.counts.pending > 0);
             let (charged, given) =
@@ -139,6 +141,41 @@ impl Scheduler {
         let backfills = self.policy.backfill.enabled
             && self.nodes.iter().any(|node| self.may_backfill(id, node));
         ensure!(!backfills, "job {job} could backfill but waits");
+        Ok(())
+    }
+
+    fn audit_order(&self) -> Result<(), String> {
+        for (id, account) in self.accounts.iter() {
+            let Some(parent) = account.parent.map(|parent| &self.accounts[parent]) else {
+                continue;
+            };
+            let key = (!account.line.is_empty()).then(|| self.key(id));
+            let found = parent.line.iter().find(|entry| entry.id == id.0);
+            ensure!(
+                found == account.listed.as_ref() && found.map(|entry| entry.key) == key,
+                "{:?} is not in its place",
+                account.level
+            );
+        }
+        for (id, queue) in self.queues.iter().filter(|(_, queue)| queue.leaf) {
+            let mut asked = Sum::default();
+            for class in self.classes_of(id) {
+                asked.add(&self.shapes.demands[class.key.shape].request, class.tasks as i64);
+            }
+            ensure!(queue.asked == asked, "{id:?} has lost count of what is asked");
+        }
+        Ok(())
+    }
+
+    fn audit_promises(&self) -> Result<(), String> {
+        for node in self.promised_nodes.iter().map(|&id| self.node(id)) {
+            let promise = &node.promises[0];
+            let job = &self.jobs[promise.job];
+            let need = Load { jobs: job.started.is_none().into(), ..promise.need };
+            let met = need.resources.fits_in(&node.unused())
+                && self.passes_limits(job.member, &need, Standing::Promised);
+            ensure!(!met, "the promise to job {} is met", job.id);
+        }
         Ok(())
     }
 

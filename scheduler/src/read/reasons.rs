@@ -38,9 +38,7 @@ impl Scheduler {
     }
 
     fn own_reason(&self, job: &Job) -> Option<Reason> {
-        if let Some(node) =
-            job.progress.iter().filter_map(|progress| progress.promised.iter().min()).next()
-        {
+        if let Some(node) = job.progress.iter().find_map(|progress| progress.promised.first()) {
             let tasks = job.progress.iter().map(|progress| progress.promised.len() as u32).sum();
             return Some(Reason::Reclaiming { node: *node, tasks });
         }

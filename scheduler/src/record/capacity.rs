@@ -55,9 +55,11 @@ impl Scheduler {
             if let Max::Amounts(_) = self.queues[id].policy.max {
                 capacity = capacity.min(&max);
             }
-            if std::mem::replace(&mut self.queues[id].capacity, capacity.rounded())
-                != capacity.rounded()
-            {
+            let (queue, rounded) = (&mut self.queues[id], capacity.rounded());
+            // Usage with no capacity to measure it against is measured against the cluster.
+            let committed = self.accounts[queue.account].committed();
+            let follows_cluster = committed.present().any(|(at, _)| rounded[at] == 0);
+            if std::mem::replace(&mut queue.capacity, rounded) != rounded || follows_cluster {
                 refit.insert(id);
             }
             let children = self.queues[id].children.clone();

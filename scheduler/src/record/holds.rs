@@ -86,15 +86,17 @@ impl Scheduler {
     pub(crate) fn refresh_reservation(&mut self, leaf: QueueId) {
         let queue = &mut self.queues[leaf];
         let Some(reservation) = &mut queue.reservation else { return };
-        let (need, id, job) = (reservation.need.resources, reservation.node, reservation.job);
+        let (load, id, job) = (reservation.need, reservation.node, reservation.job);
+        let need = load.resources;
         let yielding =
             self.accounts[queue.account].committed().less(&queue.capacity).overlaps(&need);
         self.yielding_reservations =
             self.yielding_reservations + u32::from(yielding) - u32::from(reservation.yielding);
         reservation.yielding = yielding;
         let limits = self.limited(self.jobs[job].member);
-        let hold = limits
-            .fold(need, |hold, id| hold.min(&self.headroom(id, Standing::Holder(leaf)).resources));
+        let hold = limits.fold(need, |hold, id| {
+            hold.min(&self.headroom_for(id, &load, Standing::Holder(leaf)).resources)
+        });
         if (hold, yielding) != (self.node(id).hold, self.node(id).yielding) {
             self.change_node(id, |node| (node.hold, node.yielding) = (hold, yielding));
         } else if self.queues[leaf].counts_jobs {
@@ -114,7 +116,8 @@ impl Scheduler {
     pub(crate) fn add_promise(&mut self, node: NodeId, promise: Promise) -> Option<()> {
         self.nodes.get(node.index())?;
         let (slot, need) = (promise.job, promise.need);
-        self.jobs[slot].progress.get_mut(usize::from(promise.group))?.promised.push(node);
+        let promised = &mut self.jobs[slot].progress.get_mut(usize::from(promise.group))?.promised;
+        promised.insert(promised.partition_point(|&other| other <= node), node);
         self.book(self.jobs[slot].member, |account| account.claimed.add(&need));
         self.promised_nodes.insert(node);
         self.change_node(node, |node| {
@@ -135,7 +138,7 @@ impl Scheduler {
             self.promised_nodes.remove(&node);
         }
         let promised = &mut self.jobs[slot].progress_mut(group).promised;
-        promised.remove(promised.iter().position(|&other| other == node)?);
+        promised.remove(promised.binary_search(&node).ok()?);
         self.book(self.jobs[slot].member, |account| account.claimed.subtract(&need));
         self.change_node(node, |node| {
             node.promised -= &need.resources;

@@ -2,8 +2,10 @@
 //! whether it was just made or comes from the journal.
 
 mod capacity;
+mod gates;
 mod holds;
 mod jobs;
+mod limits;
 mod nodes;
 mod order;
 mod replay;

@@ -2,9 +2,6 @@ use crate::index::View;
 use crate::state::*;
 use crate::*;
 
-/// Leaves room to add shares of the total without overflow.
-const MAX_TOTAL: u64 = 1 << 60;
-
 impl Scheduler {
     /// Every change to a node's room goes through here, so that the indexes follow.
     #[inline]
@@ -63,8 +60,19 @@ impl Scheduler {
         }
         if self.total != old_total || self.names().resources != old_names {
             self.share_out();
+            self.rank_fair_jobs();
         }
         Some(())
+    }
+
+    /// A fair queue measures a job's usage against the whole cluster.
+    fn rank_fair_jobs(&mut self) {
+        let fair = self.queues.iter().filter(|(_, queue)| queue.leaf && queue.fair);
+        let classes = fair.flat_map(|(leaf, _)| self.classes_of(leaf));
+        let running = classes.flat_map(|class| class.waiting(Rank::new(1, i32::MAX, JobId(0), 0)));
+        for slot in running.map(|(_, slot)| slot).collect::<Vec<_>>() {
+            self.sync_job(slot);
+        }
     }
 
     pub(crate) fn resize_node(
@@ -77,7 +85,7 @@ impl Scheduler {
         let before = self.node(id).total;
         self.offered.add(&before, -1);
         self.offered.add(&total, 1);
-        self.total = self.offered.at_most(MAX_TOTAL);
+        self.total = self.offered.capped();
         self.change_node(id, |node| {
             node.used -= &node.foreign;
             node.used += &foreign;

@@ -1,12 +1,13 @@
 //! Keeps each account in its place in its parent's line.
 
-use crate::check::Standing;
 use crate::index::{Entry, Mask, Sight};
 use crate::state::*;
 use crate::*;
 
 /// Added to the usage of whoever has no capacity to measure it against.
 const NO_CAPACITY: u64 = 1 << 50;
+/// Keys have 51 bits for usage.
+const MAX_USAGE: u64 = (1 << 51) - 1;
 /// Set in the key of a member who is at or past their share.
 pub(crate) const OVER_SHARE: u128 = 1 << 127;
 
@@ -138,7 +139,7 @@ impl Scheduler {
     }
 
     #[inline]
-    fn key(&self, id: AccountId) -> u128 {
+    pub(crate) fn key(&self, id: AccountId) -> u128 {
         let account = &self.accounts[id];
         if account.level.user.is_none() {
             return self.queue_key(account);
@@ -160,7 +161,7 @@ impl Scheduler {
         match member.weight {
             Ppm::ONE => usage,
             weight => (u128::from(usage) * u128::from(Ppm::ONE.0) / u128::from(weight.0))
-                .min((1 << 51) - 1) as u64,
+                .min(MAX_USAGE.into()) as u64,
         }
     }
 
@@ -188,9 +189,10 @@ impl Scheduler {
         let first_over = line.position(OVER_SHARE);
         let doubtful = if share < old {
             &line[..first_over]
+        } else if share > MAX_USAGE {
+            &line[first_over..]
         } else {
-            &line
-                [first_over..line.position(OVER_SHARE | u128::from(share.min((1 << 51) - 1)) << 76)]
+            &line[first_over..line.position(OVER_SHARE | u128::from(share) << 76)]
         };
         let moved = |entry: &Entry| {
             Some((AccountId(entry.id), self.key(AccountId(entry.id))))
@@ -198,54 +200,6 @@ impl Scheduler {
         };
         for (member, key) in doubtful.iter().filter_map(moved).collect::<Vec<_>>() {
             self.list(member, Some(key));
-        }
-    }
-
-    fn refresh_limit(&mut self, id: AccountId) {
-        let headroom = self.headroom(id, Standing::Ordinary);
-        let account = &mut self.accounts[id];
-        let Some(limit) = &mut account.limit else { return };
-        // No headroom at all may hide claims that exceed it, which matter to the reservations.
-        let overclaimed = !account.claimed.fits_in(&limit.max.less(&account.used));
-        let slack = limit.largest.fits_in(&headroom) && !overclaimed;
-        if std::mem::replace(&mut limit.slack, slack) && slack {
-            return;
-        }
-        if !std::mem::replace(&mut limit.on_agenda, true) {
-            self.agenda.limits.push(id);
-        }
-        if account.sight.timed != 0 {
-            note(&mut self.agenda.backfill_scopes, Scope::Queue(account.level.queue));
-        }
-        if account.claimed != Load::default() {
-            self.agenda.ripe.extend(&self.promised_nodes);
-        }
-        for leaf in limit.reservations.clone() {
-            self.refresh_reservation(leaf);
-        }
-        self.refresh_masks(id);
-    }
-
-    fn refresh_masks(&mut self, id: AccountId) {
-        let Some(limit) = &self.accounts[id].limit else { return };
-        let (mut open, mut unblocked, mut reservable, mut largest) = (0, 0, 0, Load::default());
-        for &gate in &limit.gates {
-            let key = self.gates.all[gate].key;
-            let need = Load::of(&self.shapes.demands[key.shape]);
-            let verdict = self.limit_verdict(id, &need, key.standing());
-            let bit_if = |holds: bool| if holds { key.shape.bit() } else { 0 };
-            open |= bit_if(verdict.is_none());
-            unblocked |= bit_if(matches!(verdict, None | Some(Code::Reserved)));
-            reservable |=
-                bit_if(verdict.is_none() || self.may_hold_under(id, &need, Standing::Promised));
-            largest = Load {
-                resources: largest.resources.max(&need.resources),
-                jobs: largest.jobs.max(need.jobs),
-            };
-        }
-        if let Some(limit) = &mut self.accounts[id].limit {
-            (limit.open, limit.unblocked, limit.reservable, limit.largest) =
-                (open, unblocked, reservable, largest);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Makes the tree of queues follow the policy.
 
+use crate::index::Mask;
 use crate::state::*;
 use crate::*;
 use std::sync::Arc;
@@ -97,7 +98,8 @@ impl Scheduler {
 
         unseated.iter().for_each(|&slot| self.sync_job(slot));
         self.restore_verdicts(&verdicts);
-        self.agenda.backfill_scopes.push(Scope::Queue(ROOT));
+        self.agenda.ripe.extend(std::mem::take(&mut self.agenda.stalled));
+        self.agenda.backfill_scopes.push(Scope::Queue(ROOT, Mask::MAX));
     }
 
     fn fate_if_unconfigured(

@@ -33,6 +33,10 @@ impl Load {
         }
     }
 
+    pub fn max(&self, other: &Self) -> Self {
+        Self { resources: self.resources.max(&other.resources), jobs: self.jobs.max(other.jobs) }
+    }
+
     pub fn fits_in(&self, room: &Self) -> bool {
         self.jobs <= room.jobs && self.resources.fits_in(&room.resources)
     }
@@ -134,6 +138,8 @@ pub(crate) struct Limit {
     pub largest: Load,
     /// The shapes that pass.
     pub open: Mask,
+    /// Those that do not. Where shapes share a bit, it may be set in both.
+    pub closed: Mask,
     /// Those that pass, or would but for what is claimed.
     pub unblocked: Mask,
     /// Those that could pass one day and find some headroom to hold now.

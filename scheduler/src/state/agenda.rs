@@ -1,5 +1,7 @@
 use super::{AccountId, ClassId};
+use crate::index::Mask;
 use crate::{JobId, NodeId, QueueId, TaskId};
+use std::collections::BTreeSet;
 
 /// What has changed during the present input and still needs a look. Work follows these lists, so
 /// nothing scans all jobs, queues or nodes.
@@ -7,6 +9,8 @@ use crate::{JobId, NodeId, QueueId, TaskId};
 pub(crate) struct Agenda {
     /// Nodes whose reservation or promises may now be met.
     pub ripe: Vec<NodeId>,
+    /// Nodes on which a promise has its room, and waits for headroom under a limit.
+    pub stalled: BTreeSet<NodeId>,
     /// Leaves in which a job may have come to outrank the reservation.
     pub reordered: Vec<QueueId>,
     /// Queues with a new policy, whose limits and members have yet to follow it.
@@ -32,7 +36,8 @@ pub(crate) struct Agenda {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scope {
     Class(ClassId),
-    Queue(QueueId),
+    /// Those of these shapes, at or below a queue.
+    Queue(QueueId, Mask),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -39,7 +39,7 @@ pub(crate) struct Progress {
     pub runs: Runs,
     /// By index. They go before tasks that have never run.
     pub requeued: BTreeMap<u32, Tries>,
-    /// A node for each task that room is promised to.
+    /// A node for each task that room is promised to, sorted.
     pub promised: Vec<NodeId>,
 }
 

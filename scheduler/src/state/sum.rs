@@ -1,7 +1,7 @@
 use crate::{DIMENSIONS, Resource, Resources};
 
 /// A sum that nothing bounds, kept exactly so that what was added can be taken out again.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Sum([u128; DIMENSIONS]);
 
 impl Sum {
@@ -13,7 +13,8 @@ impl Sum {
         }
     }
 
-    pub fn at_most(&self, most: u64) -> Resources {
-        Resources::from_fn(|Resource(at)| self.0[usize::from(at)].min(most.into()) as u64)
+    /// As far as it fits, with room to add shares of it.
+    pub fn capped(&self) -> Resources {
+        Resources::from_fn(|Resource(at)| self.0[usize::from(at)].min(1 << 60) as u64)
     }
 }

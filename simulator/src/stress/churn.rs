@@ -15,6 +15,8 @@ pub struct Throughput {
     pub events: u64,
     pub reservations: u64,
     pub preemptions: u64,
+    /// A round of preemption, where one was held.
+    pub longest_tick: Duration,
     /// With the little that it takes to make up the jobs and to follow the events.
     pub elapsed: Duration,
 }
@@ -97,8 +99,10 @@ impl Churn {
         self.scheduler.tasks_ended(now, &self.ends);
         self.place();
         if self.scheduler.next_deadline().is_some_and(|due| due <= now) {
+            let began = Instant::now();
             self.scheduler.tick(now);
             self.place();
+            self.counted.longest_tick = self.counted.longest_tick.max(began.elapsed());
         }
         while let Some(task) = self.stopping.pop() {
             self.scheduler.task_ended(now, task, Exit::Signal(15));
@@ -116,7 +120,7 @@ impl Churn {
         }
     }
 
-    /// Ends an input, and returns how many tasks it preempted.
+    /// Ends an input, and returns how many tasks are stopping.
     pub(super) fn place(&mut self) -> usize {
         while self.scheduler.next_placement().is_some() {}
         for (_, event) in self.scheduler.drain_events() {
