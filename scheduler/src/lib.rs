@@ -27,3 +27,4 @@ pub use scheduler::Scheduler;
 
 /// Seeded alike in every process, so that nothing depends on chance.
 type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+type Set<T> = std::collections::HashSet<T, foldhash::fast::FixedState>;

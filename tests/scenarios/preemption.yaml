@@ -234,3 +234,18 @@ expect:
   3s: {owner: {reclaimed: 4}}
   6s: {owner: {reclaimed: 6}}
   60s: {owner: {reclaimed: 8, running: 8}}
+---
+rule: Victims are found where only a mixture of sizes keeps their queue over its capacity to the last
+config: {queues: {a: {capacity: {cpu: 13}}, b: {capacity: {cpu: 13}}}, preemption: {enabled: true}}
+nodes:
+  - {name: wanted, resources: {cpu: 13}, labels: {disk: ssd}}
+  - {name: other, resources: {cpu: 5}, labels: {disk: hdd}}
+  - {name: idle, resources: {cpu: 8}, labels: {disk: tape}}
+jobs:
+  - {name: small, queue: a, cpu: 2, selector: {disk: ssd}, duration: 1h}
+  - {name: middle, queue: a, cpu: 4, selector: {disk: ssd}, duration: 1h}
+  - {name: large, queue: a, cpu: 7, selector: {disk: ssd}, duration: 1h}
+  - {queue: a, cpu: 5, selector: {disk: hdd}, duration: 1h}
+  - {name: owner, queue: b, cpu: 11, selector: {disk: ssd}, duration: 1h}
+expect:
+  3s: {owner: {started: 3s}, small: {preempted: 0}, middle: {preempted: 1}, large: {preempted: 1}}

@@ -4,7 +4,7 @@ use super::lack::Waiter;
 use super::victims::Candidate;
 use crate::*;
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::BinaryHeap;
 
 /// The tasks of one leaf that may lose some.
 pub(super) struct Stock {
@@ -45,7 +45,7 @@ pub(super) struct Hunt {
     fronts: BinaryHeap<Reverse<Front>>,
     /// Taken from the fronts, and not yet found useless. Each task of the waiter tries them again.
     drawn: Vec<Candidate>,
-    ruled_out: HashSet<NodeId, foldhash::fast::FixedState>,
+    ruled_out: Set<NodeId>,
 }
 
 impl Hunt {
@@ -67,7 +67,7 @@ impl Hunt {
             Reverse(Front { within_ideal, task: stock.rest()[0], position: stock.passed })
         };
         let fronts = leaves.iter().map(front).collect();
-        Self { waiter, leaves, fronts, drawn: Vec::new(), ruled_out: HashSet::default() }
+        Self { waiter, leaves, fronts, drawn: Vec::new(), ruled_out: Set::default() }
     }
 
     pub fn leaves(&self) -> impl Iterator<Item = QueueId> + '_ {

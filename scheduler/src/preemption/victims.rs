@@ -6,6 +6,9 @@ use crate::*;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
+/// How many sets of victims are tried on a node where the quick ways find none.
+const SETS_TRIED: usize = 256;
+
 /// A running task that may be ended. The least costs least: lowest priority, then newest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
@@ -75,7 +78,7 @@ impl Clearing<'_> {
     ) -> Option<Victims> {
         // Largest first needs the fewest. But only a queue's last victim may leave it below its
         // capacity, so where that fails, smallest first may still succeed.
-        [true, false].into_iter().find_map(|largest_first| {
+        let greedy = [true, false].into_iter().find_map(|largest_first| {
             let mut chosen = Victims::new();
             loop {
                 let left = self.left_after(chosen.iter());
@@ -89,6 +92,32 @@ impl Clearing<'_> {
                     .or_else(|| only_limits.then(|| best_of(&elsewhere(&left, &chosen))).flatten());
                 chosen.push(next?);
             }
+        });
+        let few = &here[..here.len().min(u32::BITS as usize)];
+        greedy.or_else(|| self.in_any_order(few, &mut Victims::new(), 0, &mut Set::default()))
+    }
+
+    /// Where neither succeeds, some other mixture of sizes still may. `taken` has a bit for each
+    /// candidate in `chosen`.
+    fn in_any_order(
+        &self,
+        candidates: &[Candidate],
+        chosen: &mut Victims,
+        taken: u32,
+        tried: &mut Set<u32>,
+    ) -> Option<Victims> {
+        if tried.len() == SETS_TRIED || !tried.insert(taken) {
+            return None;
+        }
+        let left = self.left_after(chosen.iter());
+        if left.is_empty() {
+            return Some(self.without_needless(chosen.clone()));
+        }
+        (0..candidates.len()).find_map(|at| {
+            chosen.push(self.best(&candidates[at..=at], &left, chosen, true)?);
+            let found = self.in_any_order(candidates, chosen, taken | 1 << at, tried);
+            chosen.pop();
+            found
         })
     }
 
