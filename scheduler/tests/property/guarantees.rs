@@ -37,8 +37,10 @@ pub fn owed_job(scheduler: &Scheduler, ledger: &Ledger) -> Option<JobId> {
         let asked = if own_claim { Resources::ZERO } else { group.request };
         let committed = leaf.usage.used + &leaf.usage.reserved + &asked;
         let could_clear = |node: &NodeStatus| {
-            let held =
-                node.held.filter(|(holder, _)| *holder != job).unwrap_or((job, Resources::ZERO)).1;
+            let yields =
+                |holder| scheduler.reservation_of(holder).is_some_and(|held| held.yielding);
+            let firm = node.held.filter(|&(holder, _)| holder != job && !yields(holder));
+            let held = firm.map_or(Resources::ZERO, |(_, held)| held);
             let lack = (group.request + &node.used + &node.foreign + &held)
                 .less(&node.total)
                 .min(&group.request);
