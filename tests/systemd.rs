@@ -24,7 +24,7 @@ fn the_daemon_reports_readiness_status_and_that_it_lives() {
     await_message("WATCHDOG=1", 3);
     rig.submit("", FOREVER);
     rig.submit("", "true");
-    await_message("STATUS=1 jobs running, 1 pending", 1);
+    await_message("STATUS=1 job running, 1 pending", 1);
     rig.daemon().signal(Signal::TERM);
     await_message("STOPPING=1", 1);
 }

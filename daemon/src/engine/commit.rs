@@ -32,7 +32,7 @@ impl Engine {
         self.keep_house();
     }
 
-    fn write(&mut self) -> bool {
+    pub(super) fn write(&mut self) -> bool {
         match self.journal.commit(self.scheduler.names()) {
             Ok(()) => {
                 if self.journal_error.take().is_some() {

@@ -146,11 +146,13 @@ impl Engine {
         }
         self.timers.housekeeping.within(Duration::from_millis((retention.max_age / 30).max(100)));
         let checkpoint = checkpoint_due.then(|| (seq, Box::new(self.scheduler.clone())));
-        // A busy housekeeper skips this one, so that copies of the state never pile up.
-        self.housekeeper.give(Chore { checkpoint, retention: retention.clone(), now: time });
+        let chore = Chore { checkpoint, retention: retention.clone(), now: time };
         if checkpoint_due {
             self.timers.checkpoint = (seq, time);
             self.journal.end_page();
+            self.write();
         }
+        // A busy housekeeper skips this one, so that copies of the state never pile up.
+        self.housekeeper.give(chore);
     }
 }

@@ -41,7 +41,10 @@ struct Watch {
 
 pub fn start(file: PathBuf, saved: impl Fn(Stamp) + Send + 'static) -> Result<()> {
     let (events, inbox) = mpsc::channel();
-    let kinds = EventKindMask::CREATE | EventKindMask::MODIFY_NAME | EventKindMask::ACCESS_CLOSE;
+    let kinds = EventKindMask::CREATE
+        | EventKindMask::MODIFY_DATA
+        | EventKindMask::MODIFY_NAME
+        | EventKindMask::ACCESS_CLOSE;
     let watcher =
         RecommendedWatcher::new(events, notify::Config::default().with_event_kinds(kinds))?;
     let mut watch = Watch { target: file.canonicalize().ok(), file, folders: Vec::new(), watcher };
@@ -52,6 +55,10 @@ pub fn start(file: PathBuf, saved: impl Fn(Stamp) + Send + 'static) -> Result<()
             let wait = pending
                 .map_or(Duration::MAX, |(due, _)| due.saturating_duration_since(Instant::now()));
             match inbox.recv_timeout(wait) {
+                // Its writer's close is still to come.
+                Ok(Ok(event)) if matches!(event.kind, EventKind::Modify(ModifyKind::Data(_))) => {
+                    pending.take_if(|_| watch.target.as_ref() == event.paths.first());
+                }
                 Ok(Ok(event)) if watch.is_save(&event) => {
                     pending = Stamp::of(&watch.file).map(|stamp| (Instant::now() + QUIET, stamp))
                 }
