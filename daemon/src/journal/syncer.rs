@@ -1,8 +1,12 @@
 use super::Seq;
 use anyhow::Result;
 use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::mpsc;
+
+/// What the log grows to before SQLite starts again at its beginning.
+const LOG_BYTES: u64 = 4 << 20;
 
 pub type Callback = Box<dyn FnOnce() + Send>;
 
@@ -16,7 +20,11 @@ impl Syncer {
     pub fn start(journal: &Path, synced: impl Fn(Seq) + Send + 'static) -> Result<Self> {
         let mut log = journal.as_os_str().to_owned();
         log.push("-wal");
-        let log = File::open(log)?;
+        let mut log = File::options().append(true).open(log)?;
+        // Syncing a file that has grown takes the file system a second write. SQLite ignores the
+        // zeros, and does without them on a full disk.
+        let missing = LOG_BYTES.saturating_sub(log.metadata()?.len());
+        io::copy(&mut io::repeat(0).take(missing), &mut log).ok();
         log.sync_all()?;
         journal.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
         let (requests, inbox) = mpsc::channel::<(Seq, Vec<Callback>)>();

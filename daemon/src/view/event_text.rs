@@ -59,7 +59,8 @@ impl<'a> Words<'a> {
         from_fn(move |f| {
             write!(
                 f,
-                "the victim's queue used {} with a capacity of {}, and {} used {} of its {}",
+                "{} used {} with a capacity of {}, and {} used {} of its {}",
+                self.names.queue(reclaim.victim_queue),
                 self.amount(reclaim.resource, reclaim.victim_used),
                 number(reclaim.victim_capacity),
                 self.names.queue(reclaim.for_queue),

@@ -204,6 +204,7 @@ pub enum StopCause {
 pub struct Reclaim {
     pub for_job: JobId,
     pub for_queue: QueueId,
+    pub victim_queue: QueueId,
     pub resource: Resource,
     pub victim_used: u64,
     pub victim_capacity: u64,

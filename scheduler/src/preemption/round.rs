@@ -144,6 +144,7 @@ impl Scheduler {
             let reclaim = Reclaim {
                 for_job: id,
                 for_queue: owner.queue,
+                victim_queue: victim.queue,
                 resource,
                 victim_used,
                 victim_capacity,
