@@ -83,8 +83,12 @@ pub fn cpu_seconds(pid: u32) -> f64 {
     threads(pid).filter_map(nanoseconds).sum::<f64>() / 1e9
 }
 
+/// The fewest in several looks, since a client's connection closes a moment after the client.
 pub fn descriptors(pid: u32) -> Result<f64> {
-    Ok(std::fs::read_dir(format!("/proc/{pid}/fd"))?.count() as f64)
+    (0..5).try_fold(f64::MAX, |fewest, _| {
+        std::thread::sleep(Duration::from_millis(20));
+        Ok(fewest.min(std::fs::read_dir(format!("/proc/{pid}/fd"))?.count() as f64))
+    })
 }
 
 pub fn signal(pid: u32, signal: rustix::process::Signal) {

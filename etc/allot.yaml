@@ -16,7 +16,7 @@ queues:
   research:
     capacity: 50%
     #submit: {groups: [research]}       # left out, everyone may submit
-    #administer: {users: [ana]}         # may read, cancel and reprioritise the jobs here
+    #administer: {users: [u1]}         # may read, cancel and reprioritise the jobs here
     queues:
       train:
         capacity: 80%

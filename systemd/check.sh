@@ -61,7 +61,7 @@ EOF
 
 # In the guest.
 
-ana() { (cd /home/ana && runuser -u ana -- "$@"); }
+u1() { (cd /home/u1 && runuser -u u1 -- "$@"); }
 property() { systemctl show --value -p "$1" allot; }
 says() { [[ $("${@:2}") =~ $1 ]]; }
 fails() { ! "$@"; }
@@ -81,24 +81,24 @@ follow() {
 
 # The task notes each start, and what /mnt holds a while after SIGTERM. It exits with 7 when told to.
 start_task() {
-    rm -f /home/ana/{starts,terms,finish}
-    job=$(ana allot submit --memory 64Mi -- sh -c '
+    rm -f /home/u1/{starts,terms,finish}
+    job=$(u1 allot submit --memory 64Mi -- sh -c '
         trap "sleep 3; ls /mnt >terms; exit 1" TERM
         echo $$ >>starts
         until [ -e finish ]; do sleep 1; done
         exit 7')
-    eventually test -s /home/ana/starts
+    eventually test -s /home/u1/starts
 }
 
-has_started() { [[ $(wc -l </home/ana/starts) == "$1" ]]; }
-task_limit() { cat "/sys/fs/cgroup$(sed -n 's/^0:://p' "/proc/$(tail -1 /home/ana/starts)/cgroup")/memory.max"; }
+has_started() { [[ $(wc -l </home/u1/starts) == "$1" ]]; }
+task_limit() { cat "/sys/fs/cgroup$(sed -n 's/^0:://p' "/proc/$(tail -1 /home/u1/starts)/cgroup")/memory.max"; }
 is_limited() { says "^$((64 << 20))\$" task_limit; }
 has_restarted() { [[ $(property MainPID) != "$1" && $(property SubState) == running ]]; }
 
 finish_task() {
     eventually has_started "$1"
     eventually is_limited
-    touch /home/ana/finish
+    touch /home/u1/finish
     eventually says 'cause +exit status 7' allot show "$job"
     has_started "$1"
 }
@@ -114,23 +114,23 @@ check_start() {
 check_what_a_task_sees() {
     touch /tmp/host /dev/shm/host
     install -m 4755 /usr/bin/id /usr/local/bin/setuid-id
-    ana allot run -- bash -exc '
-        [ "$(id -un)" = ana ]
+    u1 allot run -- bash -exc '
+        [ "$(id -un)" = u1 ]
         ls /tmp/host /dev/shm/host
         touch /tmp/task /dev/shm/task ~/task
         unshare -Urmpf --mount-proc true
         [ "$(setuid-id -u)" = 0 ]
         [ "$(ulimit -n) $(ulimit -l)" = "65536 unlimited" ]'
-    says $'^ana\nana\nana$' stat -c %U /tmp/task /dev/shm/task /home/ana/task
+    says $'^u1\nu1\nu1$' stat -c %U /tmp/task /dev/shm/task /home/u1/task
     says '^infinity$' property TasksMax
 }
 
 check_admin_group() {
     start_task
-    useradd bo
-    fails runuser -u bo -- allot priority "$job" 1
-    usermod -aG allot-admin bo
-    eventually runuser -u bo -- allot priority "$job" 1
+    useradd u2
+    fails runuser -u u2 -- allot priority "$job" 1
+    usermod -aG allot-admin u2
+    eventually runuser -u u2 -- allot priority "$job" 1
     finish_task 1
 }
 
@@ -151,7 +151,7 @@ check_bad_reload() {
     fails systemctl reload allot
     says "^$daemon\$" property MainPID
     says 'stop_grace: 11s' allot config show
-    ana allot run -- true
+    u1 allot run -- true
     mv /etc/allot/allot.yaml{.good,}
     systemctl reload allot
 }
@@ -172,8 +172,8 @@ check_exit_while_stopped() {
     start_task
     systemctl stop allot
     if [[ $(property DelegateSubgroup) ]]; then is_limited; fi
-    touch /home/ana/finish
-    eventually test ! -e "/proc/$(</home/ana/starts)"
+    touch /home/u1/finish
+    eventually test ! -e "/proc/$(</home/u1/starts)"
     systemctl start allot
     eventually says 'cause +exit status 7' allot show "$job"
     has_started 1
@@ -203,7 +203,7 @@ check_memory_limit() {
     local daemon
     daemon=$(property MainPID)
     says '"memory_enforced":true' allot nodes --json
-    job=$(ana allot submit --memory 32Mi -- dd if=/dev/zero of=/dev/null bs=128M count=1)
+    job=$(u1 allot submit --memory 32Mi -- dd if=/dev/zero of=/dev/null bs=128M count=1)
     fails allot wait "$job"
     says 'cause +out of memory' allot show "$job"
     says "^$daemon\$" property MainPID
@@ -213,14 +213,14 @@ check_stopping_tasks() {
     start_task
     systemctl stop allot-tasks
     says '^inactive$' property ActiveState
-    test -s /home/ana/terms -a ! -e "/proc/$(</home/ana/starts)"
+    test -s /home/u1/terms -a ! -e "/proc/$(</home/u1/starts)"
     systemctl start allot
     finish_task 2
 }
 
 check_reboot() {
     job=$(</src/job)
-    says '^mounted$' cat /home/ana/terms
+    says '^mounted$' cat /home/u1/terms
     finish_task 2
 }
 
@@ -253,7 +253,7 @@ guest() {
         systemctl poweroff
     else
         systemctl --version | sed -n 1p
-        useradd -m ana
+        useradd -m u1
         # Stands in for a network file system.
         echo 'tmpfs /mnt tmpfs _netdev' >>/etc/fstab
         systemctl daemon-reload

@@ -199,3 +199,17 @@ fn the_bytes_written_for_a_job_do_not_grow_with_the_backlog() {
         2_501,
     );
 }
+
+#[test]
+fn a_task_cannot_do_without_cpu() {
+    let rig = Rig::new(FOUR_CPUS);
+    rig.allot("submit --cpu 0 --memory 1Mi --array 1-100000000 -- true").fails(&["some CPU"]);
+}
+
+#[test]
+fn logs_says_when_the_output_is_gone() {
+    let rig = Rig::new(FOUR_CPUS);
+    rig.ok("run -- echo kept");
+    std::fs::remove_dir_all(rig.job(1)["output"].as_str().unwrap()).unwrap();
+    rig.allot("logs 1").fails(&["is gone"]);
+}

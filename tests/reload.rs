@@ -125,3 +125,14 @@ fn hundreds_of_reloads_under_load_lose_no_job_and_leak_no_descriptor() {
     // SQLite keeps the descriptor of a closed reader for the next one.
     wait_until("descriptors to be closed", || descriptors() <= before + 2);
 }
+
+#[test]
+fn a_refusal_shows_a_sinks_settings_only_to_the_administrator() {
+    let rig = Rig::new(&config("  a: {}"));
+    let leaky = config("  a: {}") + "sinks: {csv: {layout: credential}}";
+    rig.reload(&leaky).fails(&["credential"]);
+    for public in [rig.ok("queues"), rig.metrics()] {
+        assert_contains(&public, &["layout"]);
+        assert!(!public.contains("credential"), "{public}");
+    }
+}

@@ -129,3 +129,27 @@ fn a_client_finds_its_users_own_daemon() {
     assert!(rig.path("state/.local/state/allot/journal.db").exists());
     assert_eq!(at_home("run echo hi").finish().ok(), "hi\n");
 }
+
+#[test]
+fn a_renamed_machine_is_not_booked_twice() {
+    let renames = || std::process::Command::new("unshare").args(["--uts", "true"]).status();
+    if !is_root() || !renames().is_ok_and(|status| status.success()) {
+        return;
+    }
+    let mut rig = Rig::new(ONE_CPU);
+    rig.submit("--array 1-2", FOREVER);
+    rig.stop(Signal::TERM);
+    let serve = rig.command(Rig::SERVE);
+    let mut renamed = std::process::Command::new("unshare");
+    renamed.args([
+        "--uts",
+        "sh",
+        "-c",
+        r#"echo renamed > /proc/sys/kernel/hostname && exec "$@""#,
+        "sh",
+    ]);
+    renamed.arg(serve.get_program()).args(serve.get_args());
+    renamed.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    rig.start_as(renamed.current_dir(rig.path("")));
+    assert_has(&rig.job(1), json!({"running": 1, "pending": 1}));
+}

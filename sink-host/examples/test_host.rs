@@ -9,8 +9,8 @@ use allot_sink_host::{Batch, BuiltIn, EventSource, host_main};
 use anyhow::Result;
 
 const TIME_MS: i64 = 1_767_225_600_000;
-const MESSAGE: &str = "task 17 of job 4211 started on node-3, in root.research.train, for ana";
-const FIELDS: &str = r#""time":"2026-01-01T00:00:00.000Z","type":"task_started","job":4211,"task":17,"queue":"root.research.train","user":"ana","node":"node-3""#;
+const MESSAGE: &str = "task 17 of job 4211 started on node-3, in root.research.train, for u1";
+const FIELDS: &str = r#""time":"2026-01-01T00:00:00.000Z","type":"task_started","job":4211,"task":17,"queue":"root.research.train","user":"u1","node":"node-3""#;
 
 struct MadeUp {
     oldest_file: PathBuf,

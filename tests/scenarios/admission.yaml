@@ -29,7 +29,7 @@ config:
     lab: {submit: {groups: [lab]}, queues: {gpu: {submit: {users: [guest]}}, cpu: }}
 nodes: [{resources: {cpu: 8}}]
 jobs:
-  - {name: member, user: ana, user_groups: [staff, lab], queue: cpu, duration: 1s}
+  - {name: member, user: u1, user_groups: [staff, lab], queue: cpu, duration: 1s}
   - {name: guest, user: guest, duration: 1s}
   - {name: astray, user: guest, queue: cpu, duration: 1s}
   - {name: admin, user: boss, queue: cpu, duration: 1s}
@@ -45,15 +45,15 @@ config:
   queues: {default: , batch: , vip: , physics: }
   mappings:
     - {job_name: "nightly-*", queue: batch, overrides: true}
-    - {user: ana, queue: vip}
+    - {user: u1, queue: vip}
     - {group: "*", queue: "{group}"}
 nodes: [{resources: {cpu: 8}}]
 jobs:
-  - {name: nightly-build, user: ana, queue: vip, duration: 1s}
-  - {name: by-user, user: ana, user_groups: [physics], duration: 1s}
-  - {name: named, user: ana, queue: batch, duration: 1s}
-  - {name: by-group, user: bo, user_groups: [staff, physics], duration: 1s}
-  - {name: unmatched, user: cy, user_groups: [staff], duration: 1s}
+  - {name: nightly-build, user: u1, queue: vip, duration: 1s}
+  - {name: by-user, user: u1, user_groups: [physics], duration: 1s}
+  - {name: named, user: u1, queue: batch, duration: 1s}
+  - {name: by-group, user: u2, user_groups: [staff, physics], duration: 1s}
+  - {name: unmatched, user: u3, user_groups: [staff], duration: 1s}
 expect:
   end:
     nightly-build: {queue: batch}
@@ -68,33 +68,33 @@ config:
   mappings: [{queue: "people.{user}"}]
 nodes: [{resources: {cpu: 8}}]
 jobs:
-  - {name: ana, user: ana, duration: 1000s}
-  - {name: more, user: ana, duration: 1s}
-  - {name: bo, user: bo.b, duration: 10s}
+  - {name: u1, user: u1, duration: 1000s}
+  - {name: more, user: u1, duration: 1s}
+  - {name: u2, user: u2.b, duration: 10s}
 expect:
   0s:
-    more: {reason: {code: job_limit, at: people.ana}}
-    bo: {queue: people.bo_dot_b, state: running}
-  309s: {queues: {people.ana: {capacity: {cpu: 4}}}}
-  310s: {queues: {people.ana: {capacity: {cpu: 8}}}}
+    more: {reason: {code: job_limit, at: people.u1}}
+    u2: {queue: people.u2_dot_b, state: running}
+  309s: {queues: {people.u1: {capacity: {cpu: 4}}}}
+  310s: {queues: {people.u1: {capacity: {cpu: 8}}}}
 ---
 rule: Limits on pending jobs refuse the job that is one too many
 config: {queues: {q: {max_pending_jobs: 2, max_pending_jobs_per_user: 1}}}
 nodes: [{resources: {cpu: 1}}]
 jobs:
-  - {user: ana, duration: 10s}
-  - {name: ana-1, user: ana, duration: 10s}
-  - {name: ana-2, user: ana, duration: 10s}
-  - {name: bo, user: bo, duration: 10s}
-  - {name: cy, user: cy, duration: 10s}
-  - {name: cy-later, at: 10s, user: cy, duration: 10s}
+  - {user: u1, duration: 10s}
+  - {name: u1-1, user: u1, duration: 10s}
+  - {name: u1-2, user: u1, duration: 10s}
+  - {name: u2, user: u2, duration: 10s}
+  - {name: u3, user: u3, duration: 10s}
+  - {name: u3-later, at: 10s, user: u3, duration: 10s}
 expect:
   10s:
-    ana-1: {state: running}
-    ana-2: {refusal: too_many_pending}
-    bo: {state: pending}
-    cy: {refusal: too_many_pending}
-    cy-later: {state: pending}
+    u1-1: {state: running}
+    u1-2: {refusal: too_many_pending}
+    u2: {state: pending}
+    u3: {refusal: too_many_pending}
+    u3-later: {state: pending}
 ---
 rule: A queue bounds the size and the lifetime of a task
 config: {queues: {q: {max_task: {cpu: 2}, max_time: 60s}}}

@@ -48,15 +48,15 @@ expect:
   0s: {job: {running: 2, reason: {code: queue_max, at: q, asked: 2, used: 4, limit: 5}}}
 ---
 rule: A user's cap is a multiple of the capacity and of their weight, and holds though room is idle
-config: {queues: {q: {capacity: 10%, user_limit_factor: 2, user_weights: {bo: 1.5}}, idle: }}
+config: {queues: {q: {capacity: 10%, user_limit_factor: 2, user_weights: {u2: 1.5}}, idle: }}
 nodes: [{resources: {cpu: 20}}]
 jobs:
-  - {name: ana, queue: q, user: ana, tasks: 20, duration: 10s}
-  - {name: bo, queue: q, user: bo, tasks: 20, duration: 10s}
+  - {name: u1, queue: q, user: u1, tasks: 20, duration: 10s}
+  - {name: u2, queue: q, user: u2, tasks: 20, duration: 10s}
 expect:
   0s:
-    ana: {running: 4, reason: {code: user_limit, at: q, user: ana, used: 4, limit: 4}}
-    bo: {running: 6}
+    u1: {running: 4, reason: {code: user_limit, at: q, user: u1, used: 4, limit: 4}}
+    u2: {running: 6}
 ---
 rule: A limit on running jobs counts jobs, not tasks, in a queue and all below it
 config: {queues: {p: {max_running_jobs: 2, queues: {a: , b: }}}}
@@ -73,11 +73,11 @@ rule: One user's limit on running jobs does not hold up another
 config: {queues: {q: {max_running_jobs_per_user: 1}}}
 nodes: [{resources: {cpu: 2}}]
 jobs:
-  - {user: ana, duration: 10s}
-  - {name: again, user: ana, duration: 10s}
-  - {name: other, user: bo, duration: 10s}
+  - {user: u1, duration: 10s}
+  - {name: again, user: u1, duration: 10s}
+  - {name: other, user: u2, duration: 10s}
 expect:
-  0s: {again: {reason: {code: job_limit, user: ana}}, other: {state: running}}
+  0s: {again: {reason: {code: job_limit, user: u1}}, other: {state: running}}
 ---
 rule: A job keeps its place under a job limit between its groups
 config: {queues: {q: {max_running_jobs: 1}}}

@@ -32,56 +32,56 @@ expect:
 rule: Active users share a queue equally, and priority never beats another user's share
 nodes: [{resources: {cpu: 12}}]
 jobs:
-  - {name: ana, user: ana, priority: 100, tasks: 100, duration: 10s}
-  - {name: bo, user: bo, tasks: 100, duration: 10s}
-  - {name: cy, at: 15s, user: cy, tasks: 100, duration: 10s}
+  - {name: u1, user: u1, priority: 100, tasks: 100, duration: 10s}
+  - {name: u2, user: u2, tasks: 100, duration: 10s}
+  - {name: u3, at: 15s, user: u3, tasks: 100, duration: 10s}
 expect:
-  0s: {ana: {running: 12}}
-  10s: {ana: {running: 6}, bo: {running: 6}}
-  20s: {ana: {running: 4}, bo: {running: 4}, cy: {running: 4}}
+  0s: {u1: {running: 12}}
+  10s: {u1: {running: 6}, u2: {running: 6}}
+  20s: {u1: {running: 4}, u2: {running: 4}, u3: {running: 4}}
 ---
 rule: Users under their share go in the queue's order, so min_user_share serves the first few
 config: {queues: {q: {min_user_share: 50%}}}
 nodes: [{resources: {cpu: 12}}]
 jobs:
-  - {name: ana, user: ana, tasks: 100, duration: 10s}
-  - {name: bo, user: bo, tasks: 100, duration: 10s}
-  - {name: cy, user: cy, tasks: 100, duration: 10s}
+  - {name: u1, user: u1, tasks: 100, duration: 10s}
+  - {name: u2, user: u2, tasks: 100, duration: 10s}
+  - {name: u3, user: u3, tasks: 100, duration: 10s}
 expect:
-  10s: {ana: {running: 6}, bo: {running: 6}, cy: {running: 0}}
+  10s: {u1: {running: 6}, u2: {running: 6}, u3: {running: 0}}
 ---
 rule: At a min_user_share of 100% shares play no part, even in borrowed room
 config: {queues: {q: {capacity: 25%, min_user_share: 100%}, idle: }}
 nodes: [{resources: {cpu: 8}}]
 jobs:
-  - {name: ana, queue: q, user: ana, tasks: 100, duration: 10s}
-  - {name: bo, queue: q, user: bo, tasks: 100, duration: 10s}
+  - {name: u1, queue: q, user: u1, tasks: 100, duration: 10s}
+  - {name: u2, queue: q, user: u2, tasks: 100, duration: 10s}
 expect:
-  10s: {ana: {running: 8}, bo: {running: 0}}
+  10s: {u1: {running: 8}, u2: {running: 0}}
 ---
 rule: Past their shares, the user who uses least goes first
 config: {queues: {q: {capacity: 20%}, idle: }}
 nodes: [{resources: {cpu: 10}}]
 jobs:
-  - {name: ana, queue: q, user: ana, tasks: 100, duration: 10s}
-  - {name: bo, queue: q, user: bo, tasks: 100, duration: 10s}
+  - {name: u1, queue: q, user: u1, tasks: 100, duration: 10s}
+  - {name: u2, queue: q, user: u2, tasks: 100, duration: 10s}
 expect:
-  10s: {ana: {running: 5}, bo: {running: 5}}
+  10s: {u1: {running: 5}, u2: {running: 5}}
 ---
 rule: A share never leaves room idle
 nodes: [{resources: {cpu: 10}}]
 jobs:
   - {cpu: 10, duration: 1s}
-  - {name: ana, user: ana, tasks: 100, duration: 10s}
-  - {name: bo, user: bo, tasks: 2, duration: 10s}
+  - {name: u1, user: u1, tasks: 100, duration: 10s}
+  - {name: u2, user: u2, tasks: 2, duration: 10s}
 expect:
-  1s: {ana: {running: 8}, bo: {running: 2}}
+  1s: {u1: {running: 8}, u2: {running: 2}}
 ---
 rule: A weight multiplies a user's share
-config: {queues: {q: {user_weights: {bo: 3}}}}
+config: {queues: {q: {user_weights: {u2: 3}}}}
 nodes: [{resources: {cpu: 12}}]
 jobs:
-  - {name: ana, user: ana, tasks: 100, duration: 10s}
-  - {name: bo, user: bo, tasks: 100, duration: 10s}
+  - {name: u1, user: u1, tasks: 100, duration: 10s}
+  - {name: u2, user: u2, tasks: 100, duration: 10s}
 expect:
-  10s: {ana: {running: 3}, bo: {running: 9}}
+  10s: {u1: {running: 3}, u2: {running: 9}}

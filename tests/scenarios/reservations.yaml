@@ -64,12 +64,12 @@ rule: A reservation holds headroom under its user's cap, and other users go on
 config: {queues: {q: {capacity: 25%, user_limit_factor: 1}, idle: }}
 nodes: [{resources: {cpu: 16}}]
 jobs:
-  - {queue: q, user: ana, tasks: 2, duration: 10s}
-  - {name: large, queue: q, user: ana, cpu: 4, duration: 10s}
-  - {name: small, queue: q, user: ana, tasks: 100, duration: 30s}
-  - {name: other, queue: q, user: bo, tasks: 4, duration: 30s}
+  - {queue: q, user: u1, tasks: 2, duration: 10s}
+  - {name: large, queue: q, user: u1, cpu: 4, duration: 10s}
+  - {name: small, queue: q, user: u1, tasks: 100, duration: 30s}
+  - {name: other, queue: q, user: u2, tasks: 4, duration: 30s}
 expect:
-  0s: {small: {running: 0, reason: {code: reserved, for: large, user: ana}}, other: {running: 4}}
+  0s: {small: {running: 0, reason: {code: reserved, for: large, user: u1}}, other: {running: 4}}
   10s: {large: {started: 10s}}
 ---
 rule: A reservation beyond its queue's capacity gives way to a task within its own, and to no other
@@ -120,19 +120,19 @@ rule: A task that waits for a job or for a job limit reserves nothing
 config: {queues: {q: {max_running_jobs_per_user: 1}}}
 nodes: [{resources: {cpu: 4}}]
 jobs:
-  - {name: first, user: ana, duration: 60s}
-  - {user: ana, cpu: 4, duration: 10s}
-  - {user: bo, cpu: 4, after: first, duration: 10s}
-  - {name: small, user: cy, tasks: 3, duration: 10s}
+  - {name: first, user: u1, duration: 60s}
+  - {user: u1, cpu: 4, duration: 10s}
+  - {user: u2, cpu: 4, after: first, duration: 10s}
+  - {name: small, user: u3, tasks: 3, duration: 10s}
 expect:
   0s: {small: {running: 3}}
 ---
 rule: Another user's small tasks do not starve a large one
 nodes: [{resources: {cpu: 4}}]
 jobs:
-  - {user: bo, tasks: 2, duration: 5s}
-  - {name: stream, user: bo, tasks: 1000, duration: 10s}
-  - {name: large, at: 1s, user: ana, cpu: 4, duration: 10s}
+  - {user: u2, tasks: 2, duration: 5s}
+  - {name: stream, user: u2, tasks: 1000, duration: 10s}
+  - {name: large, at: 1s, user: u1, cpu: 4, duration: 10s}
 expect:
   10s: {large: {started: 10s}}
 ---

@@ -125,6 +125,8 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
             name != "gpu" || amount.is_multiple_of(UNIT),
             "a task is given whole GPUs, so gpu must be a whole number"
         );
+        // Every process needs one, and it bounds how many tasks can start at once.
+        ensure!(name != "cpu" || amount > 0, "a task must ask for some CPU, if only 0.001");
         request.push((name, amount));
     }
     if request.iter().all(|(name, _)| name != "cpu") {

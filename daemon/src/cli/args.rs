@@ -164,6 +164,7 @@ pub struct JobArgs {
     /// A job file, which may have several groups; other flags override it
     #[arg(short, long, value_name = "FILE", conflicts_with = "command")]
     pub file: Option<PathBuf>,
+    /// The program and its arguments, after `--`; no shell is involved
     #[arg(trailing_var_arg = true, required_unless_present = "file", value_name = "CMD")]
     pub command: Vec<OsString>,
 }

@@ -51,8 +51,10 @@ impl Client {
             || StateDir::own().into_iter().chain([StateDir::system()]).collect(),
             |given| vec![given],
         );
-        for state_dir in &candidates {
+        for (at, state_dir) in candidates.iter().enumerate() {
             match dial(state_dir).await {
+                // The home folder may be another user's, or none at all.
+                Err(_) if at + 1 < candidates.len() => {}
                 Ok(connection) => return Ok(Self { state_dir: state_dir.clone(), connection }),
                 Err(error)
                     if matches!(
@@ -163,6 +165,9 @@ impl Client {
                 JobsQuery { user: Some(self.get("whoami").await?), state, ..JobsQuery::default() };
             let (jobs, _) = self.jobs::<JobView>(query, most).await?;
             anyhow::ensure!(most > 1 || !jobs.is_empty(), "you have no job yet");
+            if jobs.is_empty() {
+                super::print::message("you have no live job");
+            }
             ids.extend(jobs.iter().filter_map(|job| job.id));
         }
         Ok(ids)

@@ -7,7 +7,7 @@ use crate::api::wire::{Frame, OutputQuery, PrivateView};
 use crate::cluster::output::{OutputFile, Stream};
 use crate::view::JobView;
 use allot_scheduler::JobId;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bytes::{Bytes, BytesMut};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -111,11 +111,16 @@ pub async fn logs(
 ) -> Result<()> {
     let id = client.select_one(job).await?;
     let private: PrivateView = client.get(&format!("jobs/{id}/private")).await?;
-    ensure!(
-        private.output.is_some(),
-        "job {id} keeps no output: it was submitted with --no-output"
-    );
+    let folder = private
+        .output
+        .with_context(|| format!("job {id} keeps no output: it was submitted with --no-output"))?;
     let job = show(client, id, OutputQuery { follow, task }, json).await?;
+    let removed =
+        job.started.and(job.finished).is_some() && matches!(std::fs::exists(folder), Ok(false));
+    ensure!(
+        !removed,
+        "the output of job {id} is gone: it was past the retention's max_size, or was removed"
+    );
     if let Some(cause) = job.cause.filter(|_| job.exit_code == Some(127)) {
         print::message(cause);
     }

@@ -1,11 +1,13 @@
 //! The one thread that owns the scheduler: it applies inputs, writes the events, and acts on them.
 
+mod clock;
 mod commit;
 mod handle;
 mod jobs;
 mod startup;
 mod timers;
 
+pub use clock::now;
 pub use handle::Handle;
 pub use jobs::{Found, admit};
 pub use startup::{Parts, start};
@@ -18,7 +20,7 @@ use allot_scheduler::{Event, Exit, JobId, NodeSpec, Scheduler, TaskId, Time, Too
 use allot_sink_host::Supervisor;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
 /// So many requests may share one commit.
@@ -51,10 +53,6 @@ pub struct Engine {
     unacknowledged: Vec<TaskId>,
     watchers: HashMap<JobId, Vec<oneshot::Sender<()>>>,
     stopped: bool,
-}
-
-pub fn now() -> Time {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Time)
 }
 
 impl Engine {
@@ -138,9 +136,13 @@ impl Engine {
     pub fn reconfigure(
         &mut self,
         config: Arc<Config>,
-        node: NodeSpec,
+        mut node: NodeSpec,
     ) -> Result<(), TooManyResources> {
         let (names, nodes) = (self.scheduler.names(), self.scheduler.nodes());
+        // A renamed machine keeps its old name while tasks are booked under it.
+        if let Some(busy) = nodes.iter().find(|known| known.running_tasks > 0) {
+            node.name = names.node(busy.id).into();
+        }
         let others: Vec<_> = nodes
             .iter()
             .map(|known| names.node(known.id).into())

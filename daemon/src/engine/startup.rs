@@ -31,6 +31,7 @@ pub fn start(
     start_sinks: impl FnOnce(Seq) -> Result<Supervisor>,
 ) -> Result<Parts> {
     let (journal, scheduler, checkpoint) = Writer::open(&state_dir.journal())?;
+    super::clock::resume_from(scheduler.now());
     let (requests, inbox) = mpsc::unbounded_channel::<Request>();
     let handle = Handle(requests);
     let (announce, synced) = watch::channel(journal.committed());

@@ -16,6 +16,25 @@ use std::sync::Arc;
 /// So that one reload of a thousand queues does not flood the log.
 const CHANGES_LOGGED: usize = 20;
 
+/// Names the file, and marks an error as one that may quote a sink's credentials.
+#[derive(Debug)]
+struct InSinks(String);
+
+impl std::fmt::Display for InSinks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// An error as anyone may see it. The log and whoever asked for the reload get all of it.
+fn public_text(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    match text.split_once(['"', '`']).filter(|_| error.is::<InSinks>()) {
+        Some((unquoted, _)) => format!("{unquoted}(the rest is in the log)"),
+        None => text,
+    }
+}
+
 /// Reads a file and checks all of it. Start-up, reloads and `config check` share this.
 pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
     let config = Config::load(file)?;
@@ -25,7 +44,7 @@ pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
     )?;
     let in_file = || file.display().to_string();
     Scheduler::new().check_nodes(&[node]).context("resources").with_context(in_file)?;
-    sinks::launcher().check(&sinks::settings(&config)).with_context(in_file)?;
+    sinks::launcher().check(&sinks::settings(&config)).with_context(|| InSinks(in_file()))?;
     Ok(config)
 }
 
@@ -138,7 +157,7 @@ impl Daemon {
                 warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             }
             Err(error) => {
-                (record.failed, record.error) = (record.failed + 1, Some(format!("{error:#}")));
+                (record.failed, record.error) = (record.failed + 1, Some(public_text(error)));
                 tracing::error!("the reload was refused, and nothing changed: {error:#}");
             }
         }

@@ -67,11 +67,11 @@ fn access_lists_add_up_from_the_root() {
     let who = |user: &str, group: &str| Identity { user: user.into(), groups: vec![group.into()] };
     let may_submit =
         |path, who| queue(&config, path).submit.as_ref().is_none_or(|acl| acl.admits(&who));
-    assert!(may_submit("root.research.train", who("ana", "x")));
-    assert!(may_submit("root.research.train", who("cy", "ml")));
-    assert!(!may_submit("root.research.dev", who("cy", "ml")));
-    assert!(may_submit("root.batch", who("cy", "x")));
-    assert!(config.policy.queues.iter().all(|queue| queue.administer.admits(&who("cy", "ops"))));
+    assert!(may_submit("root.research.train", who("u1", "x")));
+    assert!(may_submit("root.research.train", who("u3", "ml")));
+    assert!(!may_submit("root.research.dev", who("u3", "ml")));
+    assert!(may_submit("root.batch", who("u3", "x")));
+    assert!(config.policy.queues.iter().all(|queue| queue.administer.admits(&who("u3", "ops"))));
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn mistakes_name_the_line_and_the_key() {
             ("resources: {a: 1, b: 1, c: 1, d: 1, e: 1, f: 1}", "at most 5 resources"),
             ("preemption: {interval: 0s}", "preemption.interval: must be at least 1ms"),
             ("sinks: {../x: {}}", "is not a name"),
-            ("admins: [ana]", "expected {users:"),
+            ("admins: [u1]", "expected {users:"),
             (
                 "queues: {train: {}}\nmappings:\n  - user: a\n    queue: trian",
                 "f:4: mappings[0].queue: there is no queue `trian`; did you mean `train`?",

@@ -19,7 +19,7 @@ fn jobs_are_sorted_by_time_and_wait_by_name() {
         - {name: big, resources: {cpu: 64}, labels: {disk: ssd}}
       jobs:
         - {name: c, at: 1m, after: [b], duration: 1s, cancel_at: 2m, priority_changes: [{at: 90s, priority: 5}]}
-        - {name: a, user: ana, user_groups: [ml], duration: 1s, exit: 3, fail_first: 2}
+        - {name: a, user: u1, user_groups: [ml], duration: 1s, exit: 3, fail_first: 2}
         - {name: b, groups: [{kind: reduce, duration: 2s}, {kind: map, tasks: 9, duration: 3s}]}";
     let Workload { nodes, jobs, .. } = Workload::parse(text, "f").unwrap();
     assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n-1", "n-2", "big"]);

@@ -98,11 +98,11 @@ fn a_max_that_does_not_bind_in_yarn_is_left_out() {
 
 #[test]
 fn submission_is_as_open_as_in_yarn_and_nobody_is_made_an_administrator() {
-    let acls = "root.a.acl_submit_applications=ana,bo ml; root.b.acl_administer_queue=*";
+    let acls = "root.a.acl_submit_applications=u1,u2 ml; root.b.acl_administer_queue=*";
     assert_means(
         &format!("{TWO}; {acls}; root.acl_submit_applications= ; root.acl_administer_queue= ops"),
         "submit: {}\nadminister: {groups: [ops]}\nqueues:
-           a: {capacity: 40%, submit: {users: [ana, bo], groups: [ml]}}
+           a: {capacity: 40%, submit: {users: [u1, u2], groups: [ml]}}
            b: {capacity: 60%, submit: '*'}",
         &["root.b.acl_administer_queue"],
     );
@@ -148,7 +148,7 @@ fn what_yarn_refuses_is_refused_by_name() {
         ("root.ordering-policy=fair", "root.ordering-policy: `fair` is not an order"),
         ("root.state=STOPPED; root.a.state=RUNNING", "root.a.state: YARN lets no queue run"),
         ("root.accessible-node-labels.x.capacity=100", "labels.x.capacity: the children's"),
-        ("queue-mappings=u:ana:c", "queue-mappings: there is no queue `c`"),
+        ("queue-mappings=u:u1:c", "queue-mappings: there is no queue `c`"),
         (
             "root.queues=a; root.a.capacity=[memory=9]; root.a.maximum-capacity=[memory=8]",
             "root.a.maximum-capacity: is less memory",

@@ -4,7 +4,7 @@ use crate::dice::{Dice, Feature};
 use allot_scheduler::*;
 use std::sync::Arc;
 
-pub const USERS: [&str; 3] = ["ana", "bo", "cy"];
+pub const USERS: [&str; 3] = ["u1", "u2", "u3"];
 pub const NODES: [&str; 4] = ["n1", "n2", "n3", "n4"];
 const PARTS: [&str; 3] = ["a", "b", "c"];
 const GIB: u64 = 1 << 30;

@@ -202,8 +202,8 @@ impl World {
                     false => scheduler.update_nodes(*now, vec![dice.node(name)], &[]).unwrap(),
                 }
             }
-            5 | 6 => drop(scheduler.cancel(*now, job, "ana")),
-            7 | 8 => drop(scheduler.set_priority(*now, job, dice.priority(), "ana")),
+            5 | 6 => drop(scheduler.cancel(*now, job, "u1")),
+            7 | 8 => drop(scheduler.set_priority(*now, job, dice.priority(), "u1")),
             9..=14 => scheduler.tick(*now),
             15..=18 => {
                 let stopping = ledger.running.iter().filter(|(_, task)| task.killed_at.is_some());
@@ -253,7 +253,7 @@ impl World {
     pub fn wind_up(self) {
         let Self { mut watched, now, .. } = self;
         for job in watched.scheduler.job_ids() {
-            watched.scheduler.cancel(now, job, "ana");
+            watched.scheduler.cancel(now, job, "u1");
         }
         for &task in watched.ledger.running.keys() {
             watched.scheduler.task_ended(now, task, Exit::Signal(15));

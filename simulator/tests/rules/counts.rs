@@ -50,9 +50,9 @@ fn a_task_is_large_for_its_memory_or_for_its_reservation() {
 #[test]
 fn starts_past_a_share_and_users_passed_over_are_counted() {
     let mut run = Harness::new("queues: {q: {capacity: 50%}}", "cpu: 4");
-    let early = run.submit("user: ana, tasks: 9");
+    let early = run.submit("user: u1, tasks: 9");
     assert_eq!(counts_of(&run, "q").scheduled_over_share, 2);
-    let late = run.submit("user: bo");
+    let late = run.submit("user: u2");
     run.end(early, Exit::Code(0));
     assert_eq!((run.running(late), counts_of(&run, "q").share_skips), (1, 1));
 }

@@ -51,12 +51,12 @@ fn a_malformed_job_is_refused() {
 fn administrators_are_inherited_and_a_refusal_lists_the_queues_that_would_do() {
     let config = "{submit: {}, queues: {lab: {administer: {groups: [leads]}, queues: {gpu: }}, open: {submit: '*'}}}";
     let mut run = Harness::new(config, "cpu: 8");
-    let lead = Identity { user: "ana".into(), groups: vec!["leads".into()] };
+    let lead = Identity { user: "u1".into(), groups: vec!["leads".into()] };
     assert!(run.scheduler.administers(&lead, run.queue("gpu").unwrap().id));
     assert!(!run.scheduler.administers(&lead, run.queue("open").unwrap().id));
-    let (queue, user, usable) = ("root.lab.gpu".into(), "bo".into(), vec!["root.open".into()]);
+    let (queue, user, usable) = ("root.lab.gpu".into(), "u2".into(), vec!["root.open".into()]);
     assert_eq!(
-        run.try_submit("queue: gpu, user: bo"),
+        run.try_submit("queue: gpu, user: u2"),
         Err(Refusal::NotAllowed { queue, user, usable })
     );
 }

@@ -1,9 +1,11 @@
 //! A program in the form that the kernel takes, prepared once for all its tasks.
 
+use std::cell::Cell;
 use std::ffi::{CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use nix::unistd::User;
 use rustix::fs::Mode;
@@ -12,6 +14,8 @@ use rustix::process::Gid;
 use crate::{Exit, Program};
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// How long a change to a user's groups may go unnoticed.
+const GROUPS_LIFETIME: Duration = Duration::from_secs(1);
 
 pub struct Image {
     pub argv: Vec<CString>,
@@ -86,14 +90,34 @@ fn identity(uid: u32, gid: u32) -> Result<Option<Identity>, Exit> {
         let own = own.as_raw();
         return Err(Exit::CannotStart(format!("user {own} cannot run a task as {uid}:{gid}")));
     }
+    Ok(Some(Identity { uid, gid, groups: groups_of(uid, gid) }))
+}
+
+/// The last answer is kept briefly, since asking the user database takes as long as starting a task.
+fn groups_of(uid: u32, gid: u32) -> Vec<Gid> {
+    struct Answer {
+        ids: (u32, u32),
+        at: Instant,
+        groups: Vec<Gid>,
+    }
+    thread_local!(static LAST: Cell<Option<Answer>> = const { Cell::new(None) });
+    let recent =
+        LAST.take().filter(|last| last.ids == (uid, gid) && last.at.elapsed() < GROUPS_LIFETIME);
+    let answer = recent.unwrap_or_else(|| Answer {
+        ids: (uid, gid),
+        at: Instant::now(),
+        groups: look_up_groups(uid, gid),
+    });
+    let groups = answer.groups.clone();
+    LAST.set(Some(answer));
+    groups
+}
+
+fn look_up_groups(uid: u32, gid: u32) -> Vec<Gid> {
     let listed = User::from_uid(uid.into())
         .ok()
         .flatten()
         .and_then(|user| nix::unistd::getgrouplist(&CString::new(user.name).ok()?, user.gid).ok());
     let groups = listed.map_or(vec![gid], |groups| groups.iter().map(|id| id.as_raw()).collect());
-    Ok(Some(Identity {
-        uid,
-        gid,
-        groups: groups.into_iter().map(Gid::from_raw_unchecked).collect(),
-    }))
+    groups.into_iter().map(Gid::from_raw_unchecked).collect()
 }

@@ -15,7 +15,7 @@ import org.apache.hadoop.yarn.util.resource.DominantResourceCalculator;
 /** Draws a scenario from a seed. */
 final class Generator {
   private static final int MAX_DEPTH = 3;
-  private static final List<String> USERS = List.of("ana", "bo", "cy", "di", "ed");
+  private static final List<String> USERS = List.of("u1", "u2", "u3", "u4", "u5");
 
   private final Random random;
   private final Map<String, String> properties = new LinkedHashMap<>();
