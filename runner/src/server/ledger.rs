@@ -27,6 +27,9 @@ pub struct StartRecord {
     pub main: Process,
     pub limits: Limits,
     pub gpus: Vec<u32>,
+    /// Stored beside the rest, so that logs from before there were relays can be read.
+    #[serde(skip)]
+    pub relay: Option<Process>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,16 +37,24 @@ pub enum Record<'a> {
     Started(Cow<'a, StartRecord>),
     Ended(RunId, Cow<'a, Exit>),
     Acknowledged(RunId),
+    StartedWithRelay(Cow<'a, StartRecord>, Process),
 }
 
 impl StartRecord {
+    pub fn as_record(&self) -> Record<'_> {
+        match self.relay {
+            Some(relay) => Record::StartedWithRelay(Cow::Borrowed(self), relay),
+            None => Record::Started(Cow::Borrowed(self)),
+        }
+    }
+
     pub fn frame_buffer(&self) -> Vec<u8> {
         vec![0; 128 + 6 * self.gpus.len()]
     }
 
     /// Does not allocate, so a task can record itself between `clone` and `exec`.
     pub fn frame<'a>(&self, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
-        let record = Record::Started(Cow::Borrowed(self));
+        let record = self.as_record();
         let length = postcard::to_slice_cobs(&record, buffer.get_mut(1..)?).ok()?.len();
         buffer.get(..=length)
     }
@@ -152,6 +163,10 @@ fn replay(bytes: &mut [u8]) -> Contents {
     for record in frames.filter_map(|frame| postcard::from_bytes_cobs(frame).ok()) {
         match record {
             Record::Started(start) => drop(contents.running.insert(start.run, start.into_owned())),
+            Record::StartedWithRelay(start, relay) => {
+                let start = StartRecord { relay: Some(relay), ..start.into_owned() };
+                contents.running.insert(start.run, start);
+            }
             Record::Ended(run, exit) => {
                 contents.running.remove(&run);
                 contents.ended.insert(run, exit.into_owned());
@@ -206,6 +221,7 @@ mod tests {
             main: Process { pid: i32::MAX, born_by: u64::MAX },
             limits: Limits { cpu_millis: u64::MAX, memory: Some(u64::MAX) },
             gpus,
+            relay: Some(Process { pid: i32::MAX, born_by: u64::MAX }),
         }
     }
 
@@ -231,7 +247,7 @@ mod tests {
             let run = RunId { job, group: 0, index: 0, attempt: 0 };
             ledger.push(&Record::Ended(run, Cow::Owned(Exit::Code(0))));
             ledger.push(&Record::Acknowledged(run));
-            ledger.commit([Record::Started(Cow::Borrowed(&kept))].into_iter());
+            ledger.commit([kept.as_record()].into_iter());
         }
         assert!(fs::metadata(dir.path().join(LOG)).unwrap().len() < 16 * SLACK as u64);
         let expected = Contents { running: [(kept.run, kept)].into(), ended: BTreeMap::new() };

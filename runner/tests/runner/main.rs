@@ -4,5 +4,6 @@ mod ending;
 mod enforcement;
 mod faults;
 mod machine;
+mod output;
 mod rig;
 mod starting;

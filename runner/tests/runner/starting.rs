@@ -70,7 +70,8 @@ async fn a_task_inherits_nothing_from_a_careless_daemon() {
     assert_eq!(stat(runner).unwrap().session, runner);
     let fds = fs::read_dir(format!("/proc/{}/fd", task.pid)).unwrap();
     let targets: Vec<_> = fds.map(|fd| fs::read_link(fd.unwrap().path()).unwrap()).collect();
-    assert_eq!(targets, ["/dev/null".into(), rig.path("out"), rig.path("err")]);
+    let kinds: Vec<_> = targets.iter().filter_map(|to| to.to_str()?.split(':').next()).collect();
+    assert_eq!(kinds, ["/dev/null", "pipe", "pipe"]);
     assert_eq!(fs::metadata(rig.path("out")).unwrap().mode() & 0o777, 0o600);
     assert_eq!(fs::metadata(rig.path("runner")).unwrap().mode() & 0o777, 0o700);
     rig.stop(1, FOREVER).await;

@@ -6,17 +6,17 @@
 
 use std::convert::Infallible;
 use std::ffi::{CStr, CString, c_char};
-use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, RawFd};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64};
 
-use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Gid, Uid};
 use syscalls::{Sysno, syscall};
 
 use super::image::{Identity, Image};
+use super::streams::Streams;
 use crate::server::detach::SIGNAL_SET_SIZE;
 use crate::server::ledger::StartRecord;
 use crate::server::process::{Process, nanos_since_boot};
@@ -32,7 +32,7 @@ pub struct Plan {
     pub env: Vec<*const c_char>,
     /// What `env` points to, besides the image.
     pub _overrides: Vec<CString>,
-    pub output: Option<[CString; 2]>,
+    pub output: Option<Streams>,
     pub ledger: RawFd,
     pub record: StartRecord,
     pub frame_buffer: Vec<u8>,
@@ -58,13 +58,14 @@ pub enum Step {
     EnterFolder,
     OpenStdout,
     OpenStderr,
+    Relay,
     Exec,
 }
 
 impl Step {
-    pub const ALL: [Step; 7] = {
+    pub const ALL: [Step; 8] = {
         use Step::*;
-        [Record, Isolate, BecomeUser, EnterFolder, OpenStdout, OpenStderr, Exec]
+        [Record, Isolate, BecomeUser, EnterFolder, OpenStdout, OpenStderr, Relay, Exec]
     };
 }
 
@@ -83,14 +84,13 @@ pub fn become_task(plan: &mut Plan) -> ! {
 fn try_to_become_task(plan: &mut Plan, progress: &Progress) -> Result<Infallible, (Step, Errno)> {
     let during = |step| move |errno| (step, errno);
     record_start(plan).map_err(during(Step::Record))?;
-    isolate().map_err(during(Step::Isolate))?;
+    isolate(plan.output.as_ref().map(|streams| streams.relay)).map_err(during(Step::Isolate))?;
     if let Some(identity) = &plan.image.identity {
         become_user(identity).map_err(during(Step::BecomeUser))?;
     }
     rustix::process::chdir(plan.image.cwd.as_c_str()).map_err(during(Step::EnterFolder))?;
-    if let Some([stdout, stderr]) = &plan.output {
-        open(stdout).and_then(rustix::stdio::dup2_stdout).map_err(during(Step::OpenStdout))?;
-        open(stderr).and_then(rustix::stdio::dup2_stderr).map_err(during(Step::OpenStderr))?;
+    if let Some(streams) = &plan.output {
+        streams.connect()?;
     }
     rustix::process::umask(plan.image.umask);
     progress.exec_at.store(nanos_since_boot(), Release);
@@ -108,9 +108,13 @@ fn record_start(plan: &mut Plan) -> Result<(), Errno> {
 
 /// Comes before all that may hang, so that a hung task holds nothing of the runner's and can be
 /// stopped. As a subreaper, the task keeps its orphans below it for as long as it lives.
-fn isolate() -> Result<(), Errno> {
+fn isolate(kept: Option<RawFd>) -> Result<(), Errno> {
     // SAFETY: nothing in this process uses those descriptors again.
-    raw(unsafe { syscall!(Sysno::close_range, 3, u32::MAX, 0) })?;
+    let close = |first, last| raw(unsafe { syscall!(Sysno::close_range, first, last, 0) });
+    if let Some(kept @ 4..) = kept {
+        close(3, kept - 1)?;
+    }
+    close(kept.map_or(3, |kept| kept + 1), RawFd::MAX)?;
     rustix::process::setsid()?;
     rustix::process::set_child_subreaper(Some(rustix::process::Pid::INIT))?;
     let none = 0_u64;
@@ -125,14 +129,6 @@ fn become_user(identity: &Identity) -> Result<(), Errno> {
     rustix::thread::set_thread_groups(&identity.groups)?;
     rustix::thread::set_thread_res_gid(gid, gid, gid)?;
     rustix::thread::set_thread_res_uid(uid, uid, uid)
-}
-
-/// Dropping an `OwnedFd` calls the C library, so this one is left for `exec` to close.
-fn open(path: &CStr) -> Result<BorrowedFd<'static>, Errno> {
-    let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file: OwnedFd = rustix::fs::open(path, flags, Mode::RUSR | Mode::WUSR)?;
-    // SAFETY: it is never closed in this program.
-    Ok(unsafe { BorrowedFd::borrow_raw(std::os::fd::IntoRawFd::into_raw_fd(file)) })
 }
 
 fn search_and_exec(plan: &mut Plan) -> Errno {

@@ -15,6 +15,7 @@ pub fn explain(plan: &Plan, step: Step, errno: i32) -> Exit {
         Step::EnterFolder => "cannot enter the working folder",
         Step::OpenStdout => "cannot open the file for standard output",
         Step::OpenStderr => "cannot open the file for standard error",
+        Step::Relay => "cannot set up the output",
         Step::Exec => &format!("cannot run {}", program_name(plan)),
     };
     let cause = match (step, errno) {
@@ -24,7 +25,12 @@ pub fn explain(plan: &Plan, step: Step, errno: i32) -> Exit {
     };
     let is_shortage = matches!(
         errno,
-        Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE | Errno::ENOSPC
+        Errno::EAGAIN
+            | Errno::ENOMEM
+            | Errno::EMFILE
+            | Errno::ENFILE
+            | Errno::ENOSPC
+            | Errno::ETOOMANYREFS
     );
     let exit = if is_shortage || step == Step::Record { Exit::Refused } else { Exit::CannotStart };
     exit(format!("{what}: {cause}"))

@@ -7,7 +7,9 @@
 mod child;
 mod failure;
 mod image;
+mod relay;
 mod stack;
+mod streams;
 
 use std::ffi::{CString, c_int, c_void};
 use std::io;
@@ -23,7 +25,9 @@ use syscalls::{Sysno, syscall};
 use self::child::{Plan, Progress, SHELL, Step};
 pub use self::image::Image;
 use self::image::{assignment, c_string};
+pub use self::relay::{FINISH, Relay};
 use self::stack::Stack;
+use self::streams::Streams;
 use super::ledger::StartRecord;
 use super::process::{Process, nanos_since_boot};
 use crate::Exit;
@@ -49,6 +53,8 @@ pub struct Spawn {
 pub struct Setting<'a> {
     pub ledger: BorrowedFd<'a>,
     pub cgroup: Option<BorrowedFd<'a>>,
+    /// For a task whose output is kept.
+    pub relay: Option<&'a Relay>,
     pub marker: &'a str,
     /// In nanoseconds since boot.
     pub asked_at: u64,
@@ -102,14 +108,19 @@ fn plan(
         main: Process { pid: 0, born_by: 0 },
         limits: start.limits,
         gpus: start.gpus.to_vec(),
+        relay: setting.relay.map(|relay| relay.process),
     };
     Ok(Plan {
         argv: [SHELL.as_ptr()].into_iter().chain(arguments).chain([ptr::null()]).collect(),
         env: image.env_pointers(&overrides),
         _overrides: overrides,
         image,
-        output: match &start.output {
-            Some(output) => Some([c_string(&output.stdout)?, c_string(&output.stderr)?]),
+        output: match start.output.as_ref().zip(setting.relay) {
+            Some((output, relay)) => Some(Streams {
+                stdout: c_string(&output.stdout)?,
+                stderr: c_string(&output.stderr)?,
+                relay: relay.socket.as_raw_fd(),
+            }),
             None => None,
         },
         ledger: setting.ledger.as_raw_fd(),

@@ -21,6 +21,7 @@ impl Tasks {
             let exit = code.or(status.terminating_signal().map(Exit::Signal));
             match self.children.remove(&pid.as_raw_pid()) {
                 Some(run) => exits.push((run, exit.unwrap_or(Exit::StatusLost))),
+                None if self.relays.remove(&pid.as_raw_pid()) => {}
                 None => self.sweep_by(Instant::now()),
             }
         }

@@ -49,7 +49,7 @@ impl Tasks {
                 continue;
             }
             match self.stragglers(task).as_slice() {
-                [] => self.finish(run),
+                [] if self.flush_output(run, now) => self.finish(run),
                 pids => pids.iter().for_each(|pid| self.add_leftover(run, *pid)),
             }
         }
@@ -58,7 +58,9 @@ impl Tasks {
     fn claim_unknown_children(&mut self, signals: &Signals) {
         let mut unknown = self.own_children.list();
         unknown.retain(|pid| {
-            !self.children.contains_key(pid) && !self.endings.values().any(|e| e.has(*pid))
+            !self.children.contains_key(pid)
+                && !self.relays.contains(pid)
+                && !self.endings.values().any(|e| e.has(*pid))
         });
         if unknown.is_empty() {
             return;

@@ -3,9 +3,10 @@
 mod adoption;
 mod exits;
 mod leftovers;
+mod output;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
@@ -18,7 +19,7 @@ use super::detach::Signals;
 use super::ending::Ending;
 use super::ledger::{Ledger, Record, StartRecord};
 use super::process::{OwnChildren, nanos_since_boot};
-use super::spawn::{Image, Setting, Spawn, Spawner};
+use super::spawn::{Image, Relay, Setting, Spawn, Spawner};
 use crate::protocol::{Greeting, Start};
 use crate::{Adopted, Enforcement, Exit, Report, RunId, Running};
 
@@ -30,6 +31,8 @@ pub struct Tasks {
     ended: BTreeMap<RunId, Exit>,
     /// Live tasks whose main process is our child and has not been reaped, by its pid.
     children: HashMap<i32, RunId>,
+    /// The pids of relays that are our children and have not been reaped.
+    relays: HashSet<i32>,
     /// Live tasks whose main process is an earlier runner's child, with a pidfd or to be polled.
     adopted: HashMap<RunId, Option<OwnedFd>>,
     /// Live tasks whose main process has ended.
@@ -85,6 +88,7 @@ impl Tasks {
             live: HashMap::new(),
             ended: contents.ended,
             children: HashMap::new(),
+            relays: HashSet::new(),
             adopted: HashMap::new(),
             exited: BTreeSet::new(),
             endings: HashMap::new(),
@@ -200,9 +204,15 @@ impl Tasks {
             .transpose()
             .map_err(|error| Exit::Refused(format!("cannot make the task's cgroup: {error}")))?
             .unzip();
+        let relay = start.output.as_ref().map(|_| Relay::start(image.identity.as_ref()));
+        let relay = relay
+            .transpose()
+            .map_err(|error| Exit::Refused(format!("cannot set up the output: {error}")))?;
+        self.relays.extend(relay.as_ref().map(|relay| relay.process.pid));
         let setting = Setting {
             ledger,
             cgroup: cgroup_dir.as_ref().map(AsFd::as_fd),
+            relay: relay.as_ref(),
             marker: &marker,
             asked_at,
         };
@@ -252,7 +262,7 @@ impl Tasks {
     }
 
     fn commit(&mut self) {
-        let live = self.live.values().map(|task| Record::Started(Cow::Borrowed(&task.record)));
+        let live = self.live.values().map(|task| task.record.as_record());
         let ended = self.ended.iter().map(|(run, exit)| Record::Ended(*run, Cow::Borrowed(exit)));
         self.ledger.commit(live.chain(ended));
     }
