@@ -67,6 +67,8 @@ impl Daemon {
         let is_runner = |pid: &u32| {
             std::fs::read(format!("/proc/{pid}/cmdline"))
                 .is_ok_and(|args| args.split(|&byte| byte == 0).any(|arg| arg == runner))
+                && std::fs::read(format!("/proc/{pid}/comm"))
+                    .is_ok_and(|name| name == b"allot-runner\n")
         };
         let pids = std::fs::read_dir("/proc")?
             .flatten()
