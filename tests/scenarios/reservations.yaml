@@ -144,3 +144,17 @@ jobs:
   - {name: other, queue: b, tasks: 10, duration: 60s}
 expect:
   0s: {capped: {running: 3, reason: user_limit}, other: {running: 7}}
+---
+rule: A reservation beyond its capacity also gives way to a task that has reserved another node
+config: {queues: {a: {capacity: 20%}, b: {capacity: 30%}, c: {capacity: 50%}}}
+nodes: [{name: small, resources: {cpu: 4}}, {name: big, resources: {cpu: 12}}]
+jobs:
+  - {queue: c, cpu: 3, duration: 100s}
+  - {queue: c, cpu: 7, duration: 100s}
+  - {queue: c, cpu: 4, duration: 10s}
+  - {name: large, at: 1s, queue: a, cpu: 12, duration: 10s}
+  - {name: owner, at: 1s, queue: b, cpu: 4, duration: 10s}
+  - {name: borrower, at: 2s, queue: c, tasks: 2, duration: 100s}
+expect:
+  2s: {owner: {reservation: {node: small}}, large: {reservation: {node: big, yields: true}}}
+  10s: {owner: {started: 10s, nodes: [big]}, large: {gave_way_to: owner}}

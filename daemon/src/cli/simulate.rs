@@ -115,11 +115,11 @@ fn summarise(report: &Report, now: u64) -> Result<()> {
             at(100),
         ])
     };
-    print::raw("\n")?;
-    print::table(
-        &["QUEUE", "JOBS STARTED", "MEDIAN WAIT", "P95", "WORST"],
-        waits.into_iter().filter_map(row),
-    )?;
+    let rows: Vec<_> = waits.into_iter().filter_map(row).collect();
+    if !rows.is_empty() {
+        print::raw("\n")?;
+        print::table(&["QUEUE", "JOBS STARTED", "MEDIAN WAIT", "P95", "WORST"], rows)?;
+    }
     if report.jobs.iter().any(|job| job.id.is_some() && job.finished.is_none()) {
         print::raw("\n")?;
         queues::table(&report.queues, false)?;

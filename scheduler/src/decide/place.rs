@@ -111,10 +111,7 @@ impl Scheduler {
         };
         let wanted = Sight { ready: if any { open } else { 0 }, entitled, ..Sight::NONE };
         self.first_leaf(self.root(), &wanted, &mut |this, leaf| {
-            if let Some(shape) =
-                this.reservation(leaf).map(|held| this.classes[held.class].key.shape)
-                && shape.bit() & wanted.ready != 0
-                && let Some(node) = this.rooms.open.find(shape, &this.nodes, &this.shapes)
+            if let Some(node) = this.other_node_for_holder(leaf, &wanted)
                 && let Some(choice) = this.holder_choice(leaf, node)
             {
                 return Some(choice);
@@ -127,6 +124,16 @@ impl Scheduler {
             })?;
             Some(this.head_choice(class, node, via))
         })
+    }
+
+    /// Open room, or, if the leaf's reservation is within its capacity, room that another yields.
+    fn other_node_for_holder(&mut self, leaf: QueueId, wanted: &Sight) -> Option<NodeId> {
+        let held = self.reservation(leaf)?;
+        let shape = self.classes[held.class].key.shape;
+        let entitled = !held.yielding && shape.bit() & wanted.entitled != 0;
+        let Self { rooms, nodes, shapes, .. } = self;
+        let open = (shape.bit() & wanted.ready != 0).then(|| rooms.open.find(shape, nodes, shapes));
+        open.flatten().or_else(|| entitled.then(|| rooms.yielded.find(shape, nodes, shapes))?)
     }
 
     fn attempt(&mut self, leaf: QueueId, class: ClassId, wanted: &Sight) -> Option<(NodeId, Via)> {
@@ -151,7 +158,7 @@ impl Scheduler {
     }
 
     fn start(&mut self, choice: Choice) -> TaskId {
-        if choice.via == Via::Guarantee {
+        if matches!(choice.via, Via::Guarantee | Via::Reservation) {
             self.note_giving_way(&choice);
         }
         let (owner, member) = (self.jobs[choice.job].owner(), self.jobs[choice.job].member);

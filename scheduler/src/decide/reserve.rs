@@ -228,14 +228,17 @@ impl Scheduler {
         let (need, node) = (Load::of(&self.shapes.demands[key.shape]), self.node(choice.node));
         let binding = self
             .limited(key.member)
+            .filter(|_| choice.via == Via::Guarantee)
             .filter(|&id| self.limit_verdict(id, &need, Standing::Ordinary).is_some());
         let under_limits = binding
             .filter_map(|id| self.accounts[id].limit.as_ref())
             .flat_map(|limit| limit.reservations.iter().copied());
         let on_node = node.reserved_by.filter(|_| !need.resources.fits_in(&node.open));
         let to = self.jobs[choice.job].id;
-        for leaf in on_node.into_iter().chain(under_limits).collect::<Vec<_>>() {
-            let Some(held) = self.reservation(leaf).filter(|held| held.yielding) else { continue };
+        let leaves: smallvec::SmallVec<[_; 2]> = on_node.into_iter().chain(under_limits).collect();
+        for leaf in leaves {
+            let gives_way = |held: &&Reservation| held.yielding && held.job != choice.job;
+            let Some(held) = self.reservation(leaf).filter(gives_way) else { continue };
             let job = &self.jobs[held.job];
             if job.mishaps.as_ref().is_none_or(|mishaps| mishaps.gave_way_to != Some(to)) {
                 self.emit(Event::GaveWay { job: job.id, owner: job.owner(), to });

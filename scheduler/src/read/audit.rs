@@ -199,7 +199,8 @@ impl Scheduler {
                 job.id
             );
             let has_room = demand.request.fits_in(&node.unpromised())
-                || self.fits_somewhere(demand, View::Open);
+                || self.fits_somewhere(demand, View::Open)
+                || !held.yielding && self.fits_somewhere(demand, View::Yielded);
             ensure!(
                 !(has_room && self.passes_limits(job.member, &held.need, Standing::Holder(leaf))),
                 "the reservation of job {} is met",

@@ -67,6 +67,10 @@ impl Scheduler {
             0 => Mask::MAX,
             _ => self.shapes.mask_fitting(&queue.capacity.less(&account.committed())),
         };
+        // The reserving task is in `committed` already.
+        if let Some(held) = queue.reservation.as_ref().filter(|held| !held.yielding) {
+            account.within_capacity |= self.classes[held.class].key.shape.bit();
+        }
     }
 
     /// Returns whether its parent's sight has widened.
