@@ -25,7 +25,10 @@ impl Scheduler {
         };
         if found.is_none() {
             if self.queues[queue].leaf {
+                // It may only narrow here, since the queues above would not hear of more.
+                let known = self.accounts[id].within_capacity;
                 self.refresh_within_capacity(queue);
+                self.accounts[id].within_capacity &= known;
             }
             self.narrow(id);
         }

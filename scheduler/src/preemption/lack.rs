@@ -14,6 +14,8 @@ pub(crate) struct Waiter {
     pub shape: ShapeId,
     /// Whether the leaf's reservation is for this very task.
     pub holder: bool,
+    /// Whether it is within the leaf's capacity even with all that the reservation needs.
+    pub entitled: bool,
 }
 
 /// What must be freed on the node (`None`) and under each limit.
@@ -80,7 +82,9 @@ impl Scheduler {
 }
 
 fn is_firm(leaf: QueueId, yielding: bool, waiter: &Waiter) -> bool {
-    if leaf == waiter.leaf { !waiter.holder } else { !yielding }
+    let gives_way =
+        if leaf == waiter.leaf { waiter.holder || yielding && waiter.entitled } else { yielding };
+    !gives_way
 }
 
 impl Account {

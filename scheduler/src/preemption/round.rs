@@ -96,6 +96,7 @@ impl Scheduler {
             member: job.member,
             shape,
             holder,
+            entitled: self.is_entitled(leaf, &job.group(group).request),
         })
     }
 

@@ -13,6 +13,8 @@ mod world;
 use world::World;
 
 const DEFAULT_RUNS: u64 = 40;
+/// Each once found a fault that the first runs miss.
+const HARD_SEEDS: [u64; 5] = [500_049, 501_189, 503_835, 605_405, 701_812];
 const STEPS: usize = 120;
 
 fn setting(name: &str) -> Option<u64> {
@@ -31,6 +33,6 @@ fn every_promise_holds_under_random_inputs() {
         };
         std::panic::catch_unwind(run).inspect_err(|_| eprintln!("that was seed {seed}")).is_err()
     };
-    let failed: Vec<_> = seeds.filter(fails).take(20).collect();
+    let failed: Vec<_> = seeds.chain(HARD_SEEDS).filter(fails).take(20).collect();
     assert!(failed.is_empty(), "run again with ALLOT_PROPERTY_SEED set to one of {failed:?}");
 }
