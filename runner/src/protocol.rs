@@ -40,6 +40,10 @@ pub enum Request<'a> {
         run: RunId,
         grace: Duration,
     },
+    Signal {
+        run: RunId,
+        signal: i32,
+    },
     Acknowledge(Cow<'a, [RunId]>),
 }
 

@@ -165,6 +165,7 @@ impl LocalCluster {
         let env = vec![
             ("ALLOT_JOB_ID".into(), task.job.to_string()),
             ("ALLOT_TASK_ID".into(), task.index.to_string()),
+            ("ALLOT_ATTEMPT".into(), task.attempt.to_string()),
             ("CUDA_VISIBLE_DEVICES".into(), self.machine.visible_devices(&gpus)),
         ];
         let memory = Some(request[Resource::MEMORY]).filter(|&bytes| bytes > 0);

@@ -31,6 +31,8 @@ struct Live {
     /// Until the runner is known to have recorded it.
     launch: Option<Launch>,
     stop: Option<(Instant, Duration)>,
+    /// Asked for while there was no runner.
+    signal: Option<i32>,
 }
 
 enum Connection {
@@ -64,7 +66,7 @@ impl Client {
         if let Some(session) = self.session() {
             session.start(&launch);
         }
-        self.live.insert(launch.run, Live { launch: Some(launch), stop: None });
+        self.live.insert(launch.run, Live { launch: Some(launch), ..Live::default() });
     }
 
     /// Buffers a stop: SIGTERM, then SIGKILL after `grace`. A second stop can only bring the
@@ -74,6 +76,15 @@ impl Client {
         let grace = live.grace_left().map_or(grace, |left| left.min(grace));
         live.stop = Some((Instant::now(), grace));
         self.request(&Request::Stop { run, grace });
+    }
+
+    /// Buffers a signal, by its number, for the processes of the run that handle it. Where none
+    /// does, only a signal that asks for the end is sent, to the main process.
+    pub fn signal(&mut self, run: RunId, signal: i32) {
+        let is_dialing = self.session().is_none();
+        let Some(live) = self.live.get_mut(&run) else { return };
+        live.signal = is_dialing.then_some(signal);
+        self.request(&Request::Signal { run, signal });
     }
 
     /// Buffers leave to forget these ended runs.
@@ -193,6 +204,9 @@ impl Client {
                     self.unacknowledged.insert(run);
                     into.push(Report::Ended(run, Exit::StatusLost));
                 }
+            }
+            if let Some(signal) = live.signal {
+                self.signal(run, signal);
             }
             if let Some(grace) = live.grace_left() {
                 self.stop(run, grace);

@@ -59,6 +59,7 @@ impl Daemon {
                     tasks.start(&start, image.clone());
                 }
                 Request::Stop { run, grace } => tasks.stop(run, grace),
+                Request::Signal { run, signal } => tasks.signal(run, signal),
                 Request::Acknowledge(runs) => tasks.acknowledge(&runs),
             }
         }

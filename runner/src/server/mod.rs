@@ -5,6 +5,7 @@ mod daemon;
 mod detach;
 mod ending;
 mod ledger;
+mod notice;
 mod process;
 mod spawn;
 mod tasks;

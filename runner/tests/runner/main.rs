@@ -4,6 +4,7 @@ mod ending;
 mod enforcement;
 mod faults;
 mod machine;
+mod notice;
 mod output;
 mod rig;
 mod starting;

@@ -14,10 +14,13 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use rustix::process::Signal;
+
 use super::cgroups::{Cgroup, Cgroups};
 use super::detach::Signals;
 use super::ending::Ending;
 use super::ledger::{Ledger, Record, StartRecord};
+use super::notice;
 use super::process::{OwnChildren, nanos_since_boot};
 use super::spawn::{Image, Relay, Setting, Spawn, Spawner};
 use crate::protocol::{Greeting, Start};
@@ -144,6 +147,12 @@ impl Tasks {
             ending.add(task.record.main);
         }
         self.sweep_by(Instant::now());
+    }
+
+    pub fn signal(&self, run: RunId, signal: i32) {
+        if let (Some(task), Some(signal)) = (self.live.get(&run), Signal::from_named_raw(signal)) {
+            notice::send(task.record.main, signal);
+        }
     }
 
     pub fn acknowledge(&mut self, runs: &[RunId]) {
