@@ -1,4 +1,5 @@
 use super::wire::ErrorBody;
+use crate::journal::Forgotten;
 use allot_scheduler::JobId;
 use axum::Json;
 use axum::http::StatusCode;
@@ -34,7 +35,10 @@ impl Error {
 
 impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
+        match error.is::<Forgotten>() {
+            true => Self::new(StatusCode::GONE, error),
+            false => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::error::{Error, Reply};
 use super::wire::{JobsPage, JobsQuery, NewPriority, PrivateView, WaitQuery};
 use crate::engine::Engine;
 use crate::journal::{JobFilter, Listed, Stored};
-use crate::view::{JobView, WhyView, Words};
+use crate::view::{JobView, Words};
 use allot_scheduler::{JobId, Refusal};
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
@@ -99,14 +99,6 @@ pub async fn show(
         tokio::time::timeout(Duration::from_millis(wait), finished).await.ok();
     }
     api.daemon.engine.ask(move |engine| Ok(Json(engine.view(&find(engine, job)?)))).await?
-}
-
-pub async fn why(State(api): State<Api>, Path(job): Path<JobId>) -> Reply<Json<WhyView>> {
-    let explain = move |engine: &mut Engine| {
-        find(engine, job)
-            .map(|found| Json(WhyView::new(&found.status, &engine.scheduler, engine.words(&found))))
-    };
-    api.daemon.engine.ask(explain).await?
 }
 
 /// What is stored of a job that the caller may look into.

@@ -7,6 +7,7 @@ mod jobs;
 mod output;
 mod status;
 mod submit;
+mod why;
 pub mod wire;
 
 use crate::journal::Reader;
@@ -48,10 +49,11 @@ fn public_routes() -> Router<Api> {
     Router::new()
         .route("/api/v1/jobs", get(jobs::list))
         .route("/api/v1/jobs/{job}", get(jobs::show))
-        .route("/api/v1/jobs/{job}/why", get(jobs::why))
+        .route("/api/v1/jobs/{job}/why", get(why::job))
         .route("/api/v1/queues", get(status::queues))
         .route("/api/v1/nodes", get(status::nodes))
         .route("/api/v1/history", get(history::stream))
+        .route("/api/v1/health", get(status::health))
         .route("/metrics", get(status::metrics))
 }
 

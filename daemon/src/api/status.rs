@@ -6,7 +6,7 @@ use super::error::{Error, Reply};
 use super::wire::{ConfigView, ReloadQuery};
 use crate::cluster::local_node;
 use crate::engine::Engine;
-use crate::serve::ReloadOutcome;
+use crate::serve::{Health, ReloadOutcome};
 use crate::view::{NodeView, Snapshot, Words};
 use allot_formats::config::Config;
 use allot_scheduler::Name;
@@ -19,6 +19,10 @@ use std::sync::Arc;
 
 pub async fn queues(State(api): State<Api>) -> Reply<Json<Snapshot>> {
     Ok(Json(api.daemon.snapshot(false).await?))
+}
+
+pub async fn health(State(api): State<Api>) -> Reply<Json<Health>> {
+    Ok(Json(api.daemon.health().await?))
 }
 
 pub async fn metrics(State(api): State<Api>) -> Reply<impl IntoResponse> {

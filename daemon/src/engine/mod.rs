@@ -20,7 +20,7 @@ use allot_scheduler::{Event, Exit, JobId, NodeSpec, Scheduler, TaskId, Time, Too
 use allot_sink_host::Supervisor;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
 /// So many requests may share one commit.
@@ -85,11 +85,12 @@ impl Engine {
     }
 
     fn take_reports(&mut self, reports: &mut Vec<Report>) {
-        let (began, time) = (Instant::now(), now());
+        let time = now();
+        let began = self.timings.node_update.begin(time);
         let mut any_ended = false;
         for report in reports.drain(..) {
             match report {
-                Report::Accepted(took) => self.timings.commit_success.record(took),
+                Report::Accepted(took) => self.timings.commit_success.record(time, took),
                 Report::Ended(task, exit) => {
                     self.task_ended(time, task, exit);
                     any_ended = true;
@@ -98,14 +99,16 @@ impl Engine {
         }
         if any_ended {
             self.decide(None);
-            self.timings.node_update.record(began.elapsed());
+            self.timings.node_update.end(began);
         }
     }
 
     fn task_ended(&mut self, time: Time, task: TaskId, exit: Exit) {
         if matches!(exit, Exit::Refused(_) | Exit::CannotStart(_)) {
             let started = self.scheduler.started(task).unwrap_or(time);
-            self.timings.commit_failure.record(Duration::from_millis(time.saturating_sub(started)));
+            self.timings
+                .commit_failure
+                .record(time, Duration::from_millis(time.saturating_sub(started)));
         }
         self.scheduler.task_ended(time, task, exit);
         self.unacknowledged.push(task);
@@ -113,10 +116,11 @@ impl Engine {
 
     /// Follows every input. `private` belongs to the job that the input submitted.
     fn decide(&mut self, mut private: Option<Private>) {
-        let mut began = Instant::now();
+        let (time, timing) = (self.scheduler.now(), &self.timings.allocate);
+        let mut began = timing.begin(time);
         while self.scheduler.next_placement().is_some() {
-            let placed = Instant::now();
-            self.timings.allocate.record(placed - std::mem::replace(&mut began, placed));
+            timing.end(began);
+            began = timing.begin(time);
         }
         let events: Vec<_> = self.scheduler.drain_events().collect();
         for (time, event) in events {

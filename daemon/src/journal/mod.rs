@@ -12,7 +12,7 @@ mod writer;
 pub use housekeeper::{Chore, Housekeeper};
 pub use jobs::{JobFilter, Listed, Private, Stored};
 pub use page::{Key, Recorded, jobs_of};
-pub use reader::Reader;
+pub use reader::{Forgotten, Reader};
 pub use syncer::{Callback, Syncer};
 pub use writer::Writer;
 

@@ -9,6 +9,19 @@ use std::path::Path;
 /// Small rows are read together until they come to this many events.
 const BATCH_EVENTS: usize = 1024;
 
+/// A time before this one was asked about.
+#[derive(Debug)]
+pub struct Forgotten(pub Time);
+
+impl std::fmt::Display for Forgotten {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let horizon = crate::view::timestamp(self.0);
+        write!(f, "that is past the retention; the earliest time that is kept is {horizon:.3}")
+    }
+}
+
+impl std::error::Error for Forgotten {}
+
 /// A connection of its own to the journal, which never holds up the writer.
 pub struct Reader {
     db: Connection,
@@ -104,29 +117,62 @@ impl Reader {
             .unwrap_or(0))
     }
 
+    /// The earliest moment that is retained, or `None` while nothing has been removed.
+    pub fn horizon(&self) -> Result<Option<Time>> {
+        let sql = "SELECT min(time) FROM checkpoints WHERE NOT EXISTS (SELECT 1 FROM events WHERE first_seq = 1)";
+        Ok(self.db.query_row(sql, [], |row| row.get(0))?)
+    }
+
+    /// The state once all that happened up to `time` has happened, and the number of the last event
+    /// in it. It fails with [`Forgotten`] for a time before the [`Self::horizon`].
+    pub fn state_at(&mut self, time: Time) -> Result<(Replay, Seq)> {
+        if let Some(horizon) = self.horizon()?.filter(|&horizon| time < horizon) {
+            return Err(Forgotten(horizon).into());
+        }
+        let (mut replay, (seq, _)) = self.checkpoint_before(time)?;
+        let last = self.replay_from(seq, &mut replay, |_, next| next.time <= time)?;
+        replay.advance(time);
+        Ok((replay, last))
+    }
+
     /// The scheduler after the last event, the place and time of the checkpoint that it was rebuilt
     /// from, and that event's number.
     pub(super) fn replay(&mut self) -> Result<(Scheduler, (Seq, Time), Seq)> {
-        let sql = "SELECT seq, time, data FROM checkpoints ORDER BY seq DESC LIMIT 1";
+        let (mut replay, checkpoint) = self.checkpoint_before(Time::MAX)?;
+        let last = self.replay_from(checkpoint.0, &mut replay, |_, _| true)?;
+        Ok((replay.finish(), checkpoint, last))
+    }
+
+    fn checkpoint_before(&self, time: Time) -> Result<(Replay, (Seq, Time))> {
+        let sql =
+            "SELECT seq, time, data FROM checkpoints WHERE time <= ? ORDER BY seq DESC LIMIT 1";
         let latest: Option<(Seq, Time, Vec<u8>)> =
-            self.db.query_row(sql, [], |row| row.try_into()).optional()?;
-        let (mut replay, checkpoint) = match latest {
-            Some((seq, time, data)) => (
-                restore(&data)
-                    .with_context(|| format!("the checkpoint at event {seq} is damaged"))?,
-                (seq, time),
-            ),
-            None => (Replay::default(), (0, 0)),
-        };
-        let mut last = checkpoint.0;
+            self.db.query_row(sql, [time.min(i64::MAX as u64)], |row| row.try_into()).optional()?;
+        let Some((seq, time, data)) = latest else { return Ok(Default::default()) };
+        let replay =
+            restore(&data).with_context(|| format!("the checkpoint at event {seq} is damaged"))?;
+        Ok((replay, (seq, time)))
+    }
+
+    /// Applies the events after `last` for as long as `goes_on`, which sees the state before each, says
+    /// so. Returns the number of the last that was applied.
+    pub fn replay_from(
+        &mut self,
+        mut last: Seq,
+        replay: &mut Replay,
+        mut goes_on: impl FnMut(&Scheduler, &Recorded) -> bool,
+    ) -> Result<Seq> {
         while !self.read(last, Seq::MAX, None)?.is_empty() {
-            for Recorded { seq, time, event } in &self.events {
-                last += 1;
-                ensure!(*seq == last, "event {last} is missing");
+            for next @ Recorded { seq, time, event } in &self.events {
+                ensure!(*seq == last + 1, "event {} is missing", last + 1);
+                if !goes_on(replay.state(), next) {
+                    return Ok(last);
+                }
                 replay.apply(*time, event).with_context(|| format!("event {seq} is damaged"))?;
+                last = *seq;
             }
         }
-        Ok((replay.finish(), checkpoint, last))
+        Ok(last)
     }
 
     pub fn list(&self, filter: &JobFilter) -> Result<Vec<Listed>> {

@@ -1,11 +1,13 @@
 //! `allot serve`: starts the daemon's parts, and ends them.
 
+mod health;
 mod logging;
 mod observe;
 mod reload;
 mod timings;
 mod watch;
 
+pub use health::Health;
 pub use reload::{ReloadOutcome, check};
 pub use timings::Timings;
 
@@ -34,6 +36,7 @@ pub struct Daemon {
     pub synced: tokio::sync::watch::Receiver<Seq>,
     pub timings: Timings,
     pub machine: Arc<Machine>,
+    pub started: jiff::Timestamp,
     reloads: reload::Reloads,
     log: logging::Log,
 }
@@ -100,6 +103,7 @@ pub fn run(options: Options) -> Result<()> {
         synced,
         timings,
         machine,
+        started: jiff::Timestamp::now(),
         reloads,
         log,
     });

@@ -54,11 +54,13 @@ pub struct ReloadOutcome {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
 pub struct Record {
     pub succeeded: u64,
     pub failed: u64,
-    /// Of the last reload.
+    /// When one was last tried.
+    pub last: Option<jiff::Timestamp>,
+    /// Why that one was refused.
     pub error: Option<String>,
 }
 
@@ -149,6 +151,7 @@ impl Daemon {
 
     fn note(&self, outcome: &Result<ReloadOutcome>) {
         let mut record = self.reloads.record.lock();
+        record.last = Some(jiff::Timestamp::now());
         match outcome {
             Ok(ReloadOutcome { changes, warnings }) => {
                 (record.succeeded, record.error) = (record.succeeded + 1, None);

@@ -2,6 +2,7 @@
 
 mod audit;
 mod checkpoint;
+mod fork;
 mod reasons;
 mod status;
 

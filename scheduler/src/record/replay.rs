@@ -29,8 +29,15 @@ impl Replay {
         Ok(())
     }
 
-    pub fn names(&self) -> &Names {
-        self.0.names()
+    /// Lets time pass after the last event.
+    pub fn advance(&mut self, time: Time) {
+        self.0.advance(time);
+    }
+
+    /// Jobs, usage and the codes of reasons can be read from it at any point. The numbers behind a
+    /// reason need [`Self::finish`].
+    pub fn state(&self) -> &Scheduler {
+        &self.0
     }
 
     /// The scheduler as it stood after the last event, with its counts at zero.

@@ -2,24 +2,30 @@ use super::prefetch;
 use crate::Id;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
+// Unlike the standard one, it tells whether it is shared without a locked instruction.
+use triomphe::Arc;
 
 /// Values that are given their ids, which are reused.
 #[derive(Clone)]
 pub(crate) struct Arena<I, T> {
     values: Table<I, T>,
     free: Vec<I>,
+    given: usize,
 }
 
 impl<I, T> Default for Arena<I, T> {
     fn default() -> Self {
-        Self { values: Table::default(), free: Vec::new() }
+        Self { values: Table::default(), free: Vec::new(), given: 0 }
     }
 }
 
-impl<I: Id, T> Arena<I, T> {
+impl<I: Id, T: Clone> Arena<I, T> {
     #[inline]
     pub fn insert(&mut self, value: T) -> I {
-        let id = self.free.pop().unwrap_or(I::at(self.values.0.len()));
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.given += 1;
+            I::at(self.given - 1)
+        });
         self.values.insert(id, value);
         id
     }
@@ -31,7 +37,7 @@ impl<I: Id, T> Arena<I, T> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.free.len() == self.values.0.len()
+        self.free.len() == self.given
     }
 }
 
@@ -48,9 +54,13 @@ impl<I, T> DerefMut for Arena<I, T> {
     }
 }
 
-/// Values under ids that were given elsewhere.
+/// So many values are shared, or copied, together.
+const CHUNK: usize = 128;
+
+/// Values under ids that were given elsewhere. A clone shares each chunk until one side changes it,
+/// which is what makes a copy of the whole scheduler cheap.
 #[derive(Clone)]
-pub(crate) struct Table<I, T>(Vec<Option<T>>, PhantomData<I>);
+pub(crate) struct Table<I, T>(Vec<Arc<[Option<T>; CHUNK]>>, PhantomData<I>);
 
 impl<I, T> Default for Table<I, T> {
     fn default() -> Self {
@@ -58,41 +68,77 @@ impl<I, T> Default for Table<I, T> {
     }
 }
 
-impl<I: Id, T> Table<I, T> {
+impl<I: Id, T: Clone> Table<I, T> {
+    #[inline]
+    fn slot(&self, id: I) -> Option<&Option<T>> {
+        Some(&self.0.get(id.index() / CHUNK)?[id.index() % CHUNK])
+    }
+
+    #[inline]
+    fn slot_mut(&mut self, id: I) -> Option<&mut Option<T>> {
+        let chunk = self.0.get_mut(id.index() / CHUNK)?;
+        if !chunk.is_unique() {
+            unshare(chunk);
+        }
+        Some(&mut Arc::get_mut(chunk)?[id.index() % CHUNK])
+    }
+
+    #[inline]
     pub fn insert(&mut self, id: I, value: T) {
-        *grown_to(&mut self.0, id) = Some(value);
+        if self.slot(id).is_none() {
+            self.grow_to(id);
+        }
+        *self.slot_mut(id).expect("the table has grown") = Some(value);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_to(&mut self, id: I) {
+        self.0.resize_with(id.index() / CHUNK + 1, || Arc::new([const { None }; CHUNK]));
     }
 
     pub fn remove(&mut self, id: I) -> Option<T> {
-        self.0.get_mut(id.index())?.take()
+        self.slot_mut(id)?.take()
     }
 
+    #[inline]
     pub fn get(&self, id: I) -> Option<&T> {
-        self.0.get(id.index())?.as_ref()
+        self.slot(id)?.as_ref()
     }
 
+    #[inline]
     pub fn get_mut(&mut self, id: I) -> Option<&mut T> {
-        self.0.get_mut(id.index())?.as_mut()
+        self.slot_mut(id)?.as_mut()
     }
 
     #[inline]
     pub fn prefetch(&self, id: I) {
-        self.0.get(id.index()).into_iter().for_each(prefetch);
+        self.slot(id).into_iter().for_each(prefetch);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        self.0.iter().enumerate().filter_map(|(at, value)| Some((I::at(at), value.as_ref()?)))
+        let slots = self.0.iter().flat_map(|chunk| chunk.iter());
+        slots.enumerate().filter_map(|(at, value)| Some((I::at(at), value.as_ref()?)))
     }
 }
 
-impl<I: Id, T> Index<I> for Table<I, T> {
+/// Out of line, so that its callers need no room for a chunk on their stacks.
+#[cold]
+#[inline(never)]
+fn unshare<T: Clone>(chunk: &mut Arc<T>) {
+    Arc::make_mut(chunk);
+}
+
+impl<I: Id, T: Clone> Index<I> for Table<I, T> {
     type Output = T;
+    #[inline]
     fn index(&self, id: I) -> &T {
         self.get(id).expect("the id is live")
     }
 }
 
-impl<I: Id, T> IndexMut<I> for Table<I, T> {
+impl<I: Id, T: Clone> IndexMut<I> for Table<I, T> {
+    #[inline]
     fn index_mut(&mut self, id: I) -> &mut T {
         self.get_mut(id).expect("the id is live")
     }
