@@ -9,6 +9,7 @@ mod preemption;
 mod recovery;
 mod reload;
 mod retention;
+mod simulated;
 mod sinks;
 mod streaming;
 mod systemd;

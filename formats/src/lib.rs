@@ -3,6 +3,7 @@
 pub mod config;
 mod error;
 pub mod job;
+pub mod nodes;
 mod source;
 pub mod units;
 pub mod workload;

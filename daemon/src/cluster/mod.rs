@@ -2,13 +2,25 @@
 
 mod local;
 pub mod output;
+mod simulated;
 
 pub use local::{LocalCluster, RUNNER_ROLE, local_node};
+pub use simulated::SimulatedCluster;
 
 use crate::journal::Stored;
-use allot_scheduler::{Exit, JobId, Millis, Resources, TaskId};
+use allot_formats::config::Config;
+use allot_runner::machine::Machine;
+use allot_scheduler::{Exit, JobId, Millis, NodeSpec, Resources, TaskId};
 use std::pin::Pin;
 use std::time::Duration;
+
+/// The simulated nodes, or else this machine.
+pub fn nodes(machine: &Machine, config: &Config) -> Vec<NodeSpec> {
+    match &config.simulated {
+        Some(cluster) => cluster.specs(),
+        None => vec![local_node(machine, config)],
+    }
+}
 
 pub enum Report {
     /// The cluster has taken a task, this long after it was asked to.
@@ -44,6 +56,8 @@ pub trait Cluster {
         &'a mut self,
         into: &'a mut Vec<Report>,
     ) -> Pin<Box<dyn Future<Output = ()> + 'a>>;
+
+    fn reconfigure(&mut self, _: &Config) {}
 
     /// Whether requests are enforced, and why not.
     fn enforcement(&self) -> allot_runner::Enforcement;

@@ -4,6 +4,7 @@ mod clock;
 mod commit;
 mod handle;
 mod jobs;
+mod nodes;
 mod startup;
 mod timers;
 
@@ -136,28 +137,14 @@ impl Engine {
         }
     }
 
-    /// Takes a configuration whole, or not at all. Any other node is one that this machine used to be.
+    /// Takes a configuration whole, or not at all.
     pub fn reconfigure(
         &mut self,
         config: Arc<Config>,
-        mut node: NodeSpec,
+        nodes: Vec<NodeSpec>,
     ) -> Result<(), TooManyResources> {
-        let (names, nodes) = (self.scheduler.names(), self.scheduler.nodes());
-        // A renamed machine keeps its old name while tasks are booked under it.
-        if let Some(busy) = nodes.iter().find(|known| known.running_tasks > 0) {
-            node.name = names.node(busy.id).into();
-        }
-        let others: Vec<_> = nodes
-            .iter()
-            .map(|known| names.node(known.id).into())
-            .filter(|name| *name != node.name)
-            .collect();
-        let offered = names.resolve(&node.resources, Default::default());
-        let unchanged = node.resources.iter().all(|(name, _)| names.find_resource(name).is_some())
-            && matches!(&nodes[..], [known] if others.is_empty() && (known.total, &known.labels) == (offered, &node.labels));
-        if !unchanged {
-            self.scheduler.update_nodes(now(), vec![node], &others)?;
-        }
+        self.set_nodes(nodes)?;
+        self.cluster.reconfigure(&config);
         if *self.scheduler.policy() != config.policy {
             self.scheduler.configure(now(), config.policy.clone());
         }

@@ -1,7 +1,7 @@
 //! Recovery: the journal says what was running, and the runner says what has become of it.
 
 use super::{Engine, Handle, Request, now, timers::Timers};
-use crate::cluster::{LocalCluster, local_node};
+use crate::cluster::{self, Cluster, LocalCluster, SimulatedCluster};
 use crate::journal::{Housekeeper, Seq, Syncer, Writer};
 use crate::serve::Timings;
 use crate::state_dir::StateDir;
@@ -31,6 +31,9 @@ pub fn start(
     start_sinks: impl FnOnce(Seq) -> Result<Supervisor>,
 ) -> Result<Parts> {
     let (journal, scheduler, checkpoint) = Writer::open(&state_dir.journal())?;
+    journal
+        .keep_to_cluster(if config.simulated.is_some() { "simulated" } else { "real" })
+        .with_context(|| format!("cannot use the state folder {}", state_dir.path().display()))?;
     super::clock::resume_from(scheduler.now());
     let (requests, inbox) = mpsc::unbounded_channel::<Request>();
     let handle = Handle(requests);
@@ -48,13 +51,19 @@ pub fn start(
     let housekeeper = Housekeeper::start(&journal, state_dir.clone())?;
     let (report, recovered) = std::sync::mpsc::channel();
     let recover = async move || -> Result<Engine> {
-        let running = running_tasks(&scheduler).map(|running| running.task).collect();
-        let (cluster, ended) = LocalCluster::connect(state_dir, machine.clone(), &running).await?;
+        let (cluster, ended): (Box<dyn Cluster>, _) = if config.simulated.is_some() {
+            (Box::new(SimulatedCluster::new(&config, running_tasks(&scheduler))), Vec::new())
+        } else {
+            let running = running_tasks(&scheduler).map(|running| running.task).collect();
+            let (local, ended) =
+                LocalCluster::connect(state_dir, machine.clone(), &running).await?;
+            (Box::new(local), ended)
+        };
         let mut engine = Engine {
             scheduler,
             config: config.clone(),
             journal,
-            cluster: Box::new(cluster),
+            cluster,
             journal_error: None,
             handle,
             syncer,
@@ -71,7 +80,7 @@ pub fn start(
         };
         ended.into_iter().for_each(|(task, exit)| engine.task_ended(now(), task, exit));
         engine.resume_tasks();
-        engine.reconfigure(config.clone(), local_node(&machine, &config))?;
+        engine.reconfigure(config.clone(), cluster::nodes(&machine, &config))?;
         engine.commit();
         Ok(engine)
     };

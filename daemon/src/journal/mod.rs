@@ -1,5 +1,6 @@
 //! The journal: events, checkpoints, a summary of each finished job, and what jobs keep private.
 
+mod cluster;
 mod housekeeper;
 mod jobs;
 mod page;

@@ -15,6 +15,7 @@ CREATE TABLE events (
     first_seq INTEGER PRIMARY KEY, last_seq INTEGER NOT NULL, last_time INTEGER NOT NULL,
     resources TEXT NOT NULL, keys BLOB, data BLOB NOT NULL);
 CREATE INDEX pages_by_time ON events (last_time) WHERE keys IS NOT NULL;
+CREATE TABLE cluster (kind TEXT NOT NULL);
 CREATE TABLE names (space INTEGER, id INTEGER, name TEXT NOT NULL, PRIMARY KEY (space, id)) WITHOUT ROWID;
 CREATE TABLE checkpoints (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE environments (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);

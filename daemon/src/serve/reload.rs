@@ -2,7 +2,7 @@
 
 use super::Daemon;
 use super::watch::Stamp;
-use crate::cluster::local_node;
+use crate::cluster;
 use crate::engine::Engine;
 use crate::sinks;
 use allot_formats::config::{Change, Config};
@@ -10,6 +10,7 @@ use allot_runner::machine::Machine;
 use allot_scheduler::Scheduler;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -38,12 +39,11 @@ fn public_text(error: &anyhow::Error) -> String {
 /// Reads a file and checks all of it. Start-up, reloads and `config check` share this.
 pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
     let config = Config::load(file)?;
-    let node = local_node(machine, &config);
-    config.check_resources(
-        &node.resources.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
-    )?;
+    let nodes = cluster::nodes(machine, &config);
+    let offered = nodes.iter().flat_map(|node| &node.resources).map(|(name, _)| name.as_str());
+    config.check_resources(&Vec::from_iter(offered.collect::<BTreeSet<_>>()))?;
     let in_file = || file.display().to_string();
-    Scheduler::new().check_nodes(&[node]).context("resources").with_context(in_file)?;
+    Scheduler::new().check_nodes(&nodes).context("resources").with_context(in_file)?;
     sinks::launcher().check(&sinks::settings(&config)).with_context(|| InSinks(in_file()))?;
     Ok(config)
 }
@@ -83,6 +83,11 @@ impl Reloads {
 
 fn prepare(file: &Path, machine: &Machine, old: &Config) -> Result<(Arc<Config>, ReloadOutcome)> {
     let new = check(file, machine)?;
+    ensure!(
+        new.simulated.is_some() == old.simulated.is_some(),
+        "{}: simulated: a daemon is real or simulated for good; put it back, or start one on another state folder",
+        file.display()
+    );
     let fixed = [
         ("listen", new.listen == old.listen),
         ("log.path", new.log.path == old.log.path),
@@ -136,11 +141,11 @@ impl Daemon {
     }
 
     async fn apply(&self, config: Arc<Config>, in_force: &mut Arc<Config>) -> Result<()> {
-        let (node, new) = (local_node(&self.machine, &config), config.clone());
+        let (nodes, new) = (cluster::nodes(&self.machine, &config), config.clone());
         let reconfigure = move |engine: &mut Engine| {
             engine
                 .require_journal()
-                .and_then(|()| engine.reconfigure(new, node).context("resources"))
+                .and_then(|()| engine.reconfigure(new, nodes).context("resources"))
         };
         self.engine.change(reconfigure).await??;
         self.log.set_level(config.log.level);

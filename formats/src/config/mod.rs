@@ -4,10 +4,12 @@ mod changes;
 mod mappings;
 mod queues;
 mod read;
+mod simulated;
 pub(crate) mod write;
 
 pub use changes::Change;
 pub(crate) use mappings::Directory;
+pub use simulated::Simulated;
 pub use tracing::Level;
 
 use crate::Error;
@@ -31,6 +33,8 @@ pub struct Config {
     /// What this machine offers. A resource that is left out is detected.
     pub resources: Amounts,
     pub labels: Labels,
+    /// In place of this machine.
+    pub simulated: Option<Simulated>,
     /// [`DEFAULT_LISTEN`] where left out; `None` for `listen: none`.
     pub listen: Option<SocketAddr>,
     /// From SIGTERM to SIGKILL, on a cancel or at a time limit.
@@ -92,6 +96,7 @@ impl Default for Config {
             policy: Arc::default(),
             resources: Amounts::new(),
             labels: Labels::new(),
+            simulated: None,
             listen: Some(DEFAULT_LISTEN),
             stop_grace: 10_000,
             retention: Retention { max_age: 30 * 86_400_000, max_size: 10 << 30 },

@@ -1,7 +1,7 @@
 //! Reads the settings that stand outside the tree of queues.
 
 use super::queues::{self, Tree};
-use super::{Config, Level, Log, Retention, Sink, mappings};
+use super::{Config, Level, Log, Retention, Simulated, Sink, mappings};
 use crate::units::{BadValue, parse_factor, parse_percent};
 use crate::yaml::{Node, Problem, Result};
 use allot_scheduler::{Backfill, Name, Policy, Ppm, Preemption};
@@ -13,6 +13,7 @@ use std::sync::Arc;
 const KEYS: &[&str] = &[
     "resources",
     "labels",
+    "simulated",
     "listen",
     "stop_grace",
     "retention",
@@ -34,6 +35,7 @@ pub(super) fn config(root: &Node, file: &str) -> Result<(Config, Vec<(Name, Prob
     let mut config = Config::default();
     root.set("resources", &mut config.resources, Node::amounts)?;
     root.set("labels", &mut config.labels, Node::labels)?;
+    config.simulated = Simulated::read(root)?;
     root.set("listen", &mut config.listen, |node| node.or_none(|node| node.parse(address)))?;
     root.set("stop_grace", &mut config.stop_grace, Node::duration)?;
     root.optional("retention", |node| retention(node, &mut config.retention))?;
@@ -43,8 +45,8 @@ pub(super) fn config(root: &Node, file: &str) -> Result<(Config, Vec<(Name, Prob
     root.set("sinks", &mut config.sinks, sinks)?;
     root.set("admins", &mut config.admins, queues::acl)?;
 
-    let Tree { queues, warnings, undeclared, .. } =
-        Tree::read(root, &config.resources, &config.admins)?;
+    let offered = config.simulated.as_ref().map_or(config.resources.clone(), Simulated::total);
+    let Tree { queues, warnings, undeclared, .. } = Tree::read(root, &offered, &config.admins)?;
     let mut policy = Policy { queues, ..Policy::default() };
     root.set("mappings", &mut policy.mappings, |node| mappings::read(node, &policy.queues))?;
     root.set("preemption", &mut policy.preemption, preemption)?;

@@ -1,6 +1,6 @@
 //! Writes a configuration in the form in which it is read, with its defaults spelt out.
 
-use super::{Config, Level, Sink};
+use super::{Config, Level, Simulated, Sink};
 use crate::units::{Factor, Percent, exact_amount, exact_duration, exact_size};
 use allot_scheduler::{self as model, Acl, Amounts, Capacity, Max, Name, Ordering, QueuePolicy};
 use serde::{Serialize, Serializer};
@@ -54,9 +54,11 @@ fn subtree(top: &QueuePolicy, children: &Children) -> Mapping {
 pub(super) fn settings(config: &Config) -> Mapping {
     let Config { policy, retention, log, .. } = config;
     let model::Policy { preemption, backfill, .. } = &**policy;
+    let is_real = config.simulated.is_none();
     map! {
-        "resources": amounts(&config.resources),
-        "labels": keyed(config.labels.iter().map(|(key, value)| (key, value.as_str()))),
+        "resources": if_given(is_real.then(|| amounts(&config.resources))),
+        "labels": if_given(is_real.then(|| labels(&config.labels))),
+        "simulated": if_given(config.simulated.as_ref().map(Simulated::write)),
         "listen": or_none(config.listen.map(|address| address.to_string())),
         "admins": acl(&config.admins),
         "stop_grace": exact_duration(config.stop_grace),
@@ -170,6 +172,10 @@ fn acl(acl: &Acl) -> Value {
 
 pub(crate) fn amounts(amounts: &Amounts) -> Mapping {
     keyed(amounts.iter().map(|(name, amount)| (name, unquoted(exact_amount(name, *amount)))))
+}
+
+pub(super) fn labels(labels: &model::Labels) -> Mapping {
+    keyed(labels.iter().map(|(key, value)| (key, value.as_str())))
 }
 
 pub(crate) fn factor(factor: model::Ppm) -> Value {

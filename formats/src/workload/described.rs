@@ -2,12 +2,12 @@
 
 use super::{Job, PriorityChange, Run, Workload};
 use crate::job::groups;
+use crate::nodes::NodeGroup;
 use crate::units::{Elapsed, quoted, suggestion};
 use crate::yaml::{Node, Result};
 use allot_scheduler::{Millis, Name, NodeSpec};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-const MAX_NODES: u64 = 1_000_000;
 const JOB_KEYS: &[&str] = &["at", "user", "user_groups", "cancel_at", "priority_changes"];
 const RUN_KEYS: &[&str] = &["duration", "exit", "fail_first", "linger"];
 
@@ -21,29 +21,7 @@ pub(super) fn workload(root: &Node) -> Result<Workload> {
 }
 
 fn nodes(list: &Node) -> Result<Vec<NodeSpec>> {
-    let mut nodes = vec![];
-    let mut names = HashSet::new();
-    for entry in list.items() {
-        entry.expect_keys(&[&["name", "count", "resources", "labels"]])?;
-        let stem = entry.optional("name", Node::name)?.unwrap_or("node".into());
-        let count = entry.optional("count", |count| count.count(MAX_NODES))?.unwrap_or(1);
-        if nodes.len() as u64 + u64::from(count) > MAX_NODES {
-            return Err(entry.problem(format!("there are more than {MAX_NODES} nodes")));
-        }
-        let like = NodeSpec {
-            resources: entry.required("resources")?.amounts()?,
-            labels: entry.optional("labels", Node::labels)?.unwrap_or_default(),
-            ..NodeSpec::default()
-        };
-        for number in 1..=count {
-            let name = if count > 1 { format!("{stem}-{number}").into() } else { stem.clone() };
-            if !names.insert(name.clone()) {
-                return Err(entry.problem(format!("another node is called {}", quoted(&name))));
-            }
-            nodes.push(NodeSpec { name, ..like.clone() });
-        }
-    }
-    Ok(nodes)
+    Ok(crate::nodes::groups(list)?.iter().flat_map(NodeGroup::specs).collect())
 }
 
 fn jobs(list: &Node) -> Result<Vec<Job>> {

@@ -1,0 +1,33 @@
+//! Brings the scheduler's nodes into line with the configuration's.
+
+use super::{Engine, now};
+use allot_scheduler::{Name, NodeSpec, Resources, TooManyResources};
+use std::collections::BTreeMap;
+
+impl Engine {
+    /// Records only what differs.
+    pub(super) fn set_nodes(&mut self, mut nodes: Vec<NodeSpec>) -> Result<(), TooManyResources> {
+        let (names, known) = (self.scheduler.names(), self.scheduler.nodes());
+        // A renamed machine keeps its old name while tasks are booked under it.
+        if let (None, [machine]) = (&self.config.simulated, &mut nodes[..])
+            && let Some(busy) = known.iter().find(|known| known.running_tasks > 0)
+        {
+            machine.name = names.node(busy.id).into();
+        }
+        let mut others: BTreeMap<_, _> =
+            known.iter().map(|known| (names.node(known.id), known)).collect();
+        nodes.retain(|node| {
+            let unchanged = others.remove(node.name.as_str()).is_some_and(|known| {
+                node.resources.iter().all(|(name, _)| names.find_resource(name).is_some())
+                    && known.total == names.resolve(&node.resources, Resources::ZERO)
+                    && known.labels == node.labels
+            });
+            !unchanged
+        });
+        let gone: Vec<_> = others.into_keys().map(Name::from).collect();
+        if nodes.is_empty() && gone.is_empty() {
+            return Ok(());
+        }
+        self.scheduler.update_nodes(now(), nodes, &gone)
+    }
+}
