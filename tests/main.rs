@@ -1,9 +1,11 @@
 //! End-to-end tests: each drives the real binary, with a daemon and a state folder of its own.
 
 mod admin;
+mod demo;
 mod harness;
 mod history;
 mod jobs;
+mod listings;
 mod port;
 mod preemption;
 mod recovery;

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::Read;
 
 /// The screen's side, which does not block, and the program's.
-fn pseudo_terminal() -> (File, File) {
+pub fn pseudo_terminal() -> (File, File) {
     let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
     grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
     tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();

@@ -94,7 +94,7 @@ impl Rig {
     }
 
     /// The runner and the tasks are no children of ours, but each was given this state folder.
-    fn started_processes(&self) -> Vec<u64> {
+    pub fn started_processes(&self) -> Vec<u64> {
         let state = self.path("state");
         let mark = state.as_os_str().as_bytes();
         let is_ours = |pid: &u64| {

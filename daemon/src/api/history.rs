@@ -15,8 +15,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use http_body_util::channel::{Channel, Sender};
+use std::collections::VecDeque;
+
+/// How many events are looked at first when only the latest are wanted.
+const FIRST_STRETCH: Seq = 256;
+
+type Lines = Sender<Bytes, anyhow::Error>;
 
 /// Picks one job's events, and the verdicts that bore on it while it had tasks waiting.
+#[derive(Clone)]
 struct JobFilter {
     id: JobId,
     spec: JobSpec,
@@ -33,6 +40,7 @@ struct Scan {
     since: Time,
     queue: Option<String>,
     user: Option<String>,
+    types: Option<String>,
     job: Option<JobFilter>,
 }
 
@@ -80,15 +88,15 @@ impl JobFilter {
 }
 
 impl Scan {
-    /// The lines of the next stretch of the journal.
-    fn step(&mut self, upto: Seq) -> Result<Vec<u8>> {
+    /// Shows `found` what matches in the next stretch of the journal.
+    fn step(&mut self, upto: Seq, mut found: impl FnMut(&EventView) -> Result<()>) -> Result<()> {
         let keys = self.job.as_ref().map(JobFilter::keys);
         self.after = self
             .reader
             .read(self.after, upto, keys.as_deref())?
             .last()
             .map_or(upto, |last| last.seq);
-        let (words, mut lines) = (Words::recorded(self.reader.names()), Vec::new());
+        let words = Words::recorded(self.reader.names());
         for recorded in self.reader.events() {
             let view = EventView { recorded, words };
             let (queue, user) = view.subject();
@@ -100,38 +108,80 @@ impl Scan {
                     .as_deref()
                     .is_none_or(|above| queue.is_some_and(|queue| is_within(queue, above)))
                 && self.user.as_deref().is_none_or(|wanted| user == Some(wanted))
+                && self.types.as_ref().is_none_or(|all| all.split(',').any(|it| it == view.kind()))
             {
-                view.write_json(&words.event(&recorded.event).to_string(), &mut lines)?;
-                lines.push(b'\n');
+                found(&view)?;
             }
             if matches!((&recorded.event, &self.job), (Event::JobFinished(status), Some(job)) if status.id == job.id)
             {
                 self.end = recorded.seq;
             }
         }
+        Ok(())
+    }
+
+    fn lines(&mut self, upto: Seq) -> Result<Vec<u8>> {
+        let mut lines = Vec::new();
+        self.step(upto, |view| {
+            view.write_json(&view.words.event(&view.recorded.event).to_string(), &mut lines)?;
+            lines.push(b'\n');
+            Ok(())
+        })?;
         Ok(lines)
     }
 
-    async fn send(
+    /// Passes over all but the last `count` matches up to `upto`. It looks back a stretch at a time,
+    /// except for a job, whose filter must see the events in order.
+    async fn keep_last(
         mut self,
-        api: Api,
-        follow: bool,
-        lines: &mut Sender<Bytes, anyhow::Error>,
-    ) -> Result<()> {
+        mut count: usize,
+        mut upto: Seq,
+        lines: &mut Lines,
+    ) -> Result<Self> {
+        let (floor, job) = (self.after, self.job.clone());
+        let (mut stretch, mut shown) = (if job.is_some() { upto } else { FIRST_STRETCH }, upto);
+        while count > 0 && upto > floor {
+            let (from, mut latest) = (floor.max(upto.saturating_sub(stretch)), VecDeque::new());
+            self.after = from;
+            while self.after < upto {
+                let look = move || {
+                    self.step(upto, |view| {
+                        latest.push_back(view.recorded.seq);
+                        Ok(())
+                    })?;
+                    latest.drain(..latest.len().saturating_sub(count));
+                    anyhow::Ok((self, latest))
+                };
+                (self, latest) = tokio::task::spawn_blocking(look).await??;
+                lines.send_data(Bytes::new()).await?;
+            }
+            shown = latest.front().map_or(shown, |first| first - 1);
+            (count, upto, stretch) = (count - latest.len(), from, stretch.saturating_mul(4));
+        }
+        self.shown = self.shown.max(shown);
+        (self.after, self.job) = (if job.is_some() { floor } else { self.shown }, job);
+        Ok(self)
+    }
+
+    async fn send(mut self, api: Api, query: HistoryQuery, lines: &mut Lines) -> Result<()> {
         let mut synced = api.daemon.synced.clone();
+        let mut upto = self.end.min(*synced.borrow_and_update());
+        if let Some(count) = query.last {
+            self = self.keep_last(count as usize, upto, lines).await?;
+        }
         loop {
-            let upto = self.end.min(*synced.borrow_and_update());
             while self.after < upto {
                 let found;
                 (found, self) =
-                    tokio::task::spawn_blocking(move || (self.step(upto), self)).await?;
+                    tokio::task::spawn_blocking(move || (self.lines(upto), self)).await?;
                 // Even an empty piece shows whether the client is still there.
                 lines.send_data(found?.into()).await?;
             }
-            if !follow || self.after >= self.end {
+            if !query.follow || self.after >= self.end {
                 return Ok(());
             }
             synced.changed().await?;
+            upto = self.end.min(*synced.borrow_and_update());
         }
     }
 }
@@ -140,7 +190,7 @@ pub async fn stream(
     State(api): State<Api>,
     Query(query): Query<HistoryQuery>,
 ) -> Reply<impl IntoResponse> {
-    let queue = queue_path(&api, query.queue).await?;
+    let queue = queue_path(&api, query.queue.clone()).await?;
     let (job, since) = (query.job, query.since_ms.unwrap_or(0));
     let locate = move |engine: &mut Engine| -> Reply<_> {
         let Some(id) = job else { return Ok((None, 0, Seq::MAX)) };
@@ -159,10 +209,12 @@ pub async fn stream(
     let reader = Reader::open(&journal)?;
     let shown = query.after_seq.unwrap_or(0);
     let after = if job.is_some() { before_job } else { shown.max(reader.before(since)?) };
-    let scan = Scan { reader, after, shown, end, since, queue, user: query.user, job };
+    let end = query.before_seq.map_or(end, |before| end.min(before.saturating_sub(1)));
+    let (user, types) = (query.user.clone(), query.types.clone());
+    let scan = Scan { reader, after, shown, end, since, queue, user, types, job };
     let (mut lines, body) = Channel::new(2);
     tokio::spawn(async move {
-        if let Err(error) = scan.send(api, query.follow, &mut lines).await {
+        if let Err(error) = scan.send(api, query, &mut lines).await {
             lines.abort(error);
         }
     });

@@ -3,7 +3,7 @@ use super::caller::{Caller, find};
 use super::error::{Error, Reply};
 use super::wire::{JobsPage, JobsQuery, NewPriority, PrivateView, WaitQuery};
 use crate::engine::Engine;
-use crate::journal::{JobFilter, Listed, Stored};
+use crate::journal::{Ids, JobFilter, Listed, Stored};
 use crate::view::{JobView, Words};
 use allot_scheduler::{JobId, Refusal};
 use axum::extract::{Path, Query, State};
@@ -53,12 +53,21 @@ pub async fn list(State(api): State<Api>, Query(query): Query<JobsQuery>) -> Rep
         }
     };
     let limit = query.limit.unwrap_or(MAX_PAGE).clamp(1, MAX_PAGE);
+    // The journal does not know which live jobs have a task running.
+    let running = || api.daemon.engine.ask(|engine| engine.scheduler.running_jobs());
+    let ids = match state.as_deref() {
+        Some("running") => Ids::Only(running().await?),
+        Some("pending") => Ids::Except(running().await?),
+        _ => Ids::Any,
+    };
     let filter = JobFilter {
         before: query.before,
         user: query.user,
         queue: queue_path(&api, query.queue).await?,
         finished,
         final_state,
+        search: query.search,
+        ids,
         limit,
     };
     let (mut jobs, live) = api

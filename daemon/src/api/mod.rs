@@ -1,12 +1,14 @@
 //! HTTP and JSON: all of it on the Unix socket, and what anyone may read on the TCP port.
 
 mod caller;
+mod changes;
 mod error;
 mod history;
 mod jobs;
 mod output;
 mod status;
 mod submit;
+mod tenants;
 mod why;
 pub mod wire;
 
@@ -52,6 +54,8 @@ fn public_routes() -> Router<Api> {
         .route("/api/v1/jobs/{job}/why", get(why::job))
         .route("/api/v1/queues", get(status::queues))
         .route("/api/v1/nodes", get(status::nodes))
+        .route("/api/v1/nodes/{node}/tasks", get(tenants::list))
+        .route("/api/v1/changes", get(changes::wait))
         .route("/api/v1/history", get(history::stream))
         .route("/api/v1/health", get(status::health))
         .route("/metrics", get(status::metrics))

@@ -90,6 +90,8 @@ pub struct JobsQuery {
     pub queue: Option<String>,
     /// A state, `live` or `finished`.
     pub state: Option<String>,
+    /// A part of the name, or the id.
+    pub search: Option<String>,
     pub before: Option<u64>,
     pub limit: Option<u32>,
 }
@@ -124,6 +126,12 @@ pub struct HistoryQuery {
     pub user: Option<String>,
     pub since_ms: Option<u64>,
     pub after_seq: Option<u64>,
+    pub before_seq: Option<u64>,
+    /// Types of event, with commas between them.
+    #[serde(rename = "type")]
+    pub types: Option<String>,
+    /// Begin with only this many of the events that there are, the latest.
+    pub last: Option<u32>,
     #[serde(default)]
     pub follow: bool,
 }

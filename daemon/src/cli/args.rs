@@ -108,6 +108,8 @@ pub enum Command {
     Sinks,
     /// Run a workload in virtual time
     Simulate(SimulateArgs),
+    /// Watch two teams share a machine, in a temporary folder and with no set-up
+    Demo,
 }
 
 #[derive(Subcommand)]
@@ -178,6 +180,9 @@ pub struct JobsArgs {
     /// pending, running, succeeded, failed, killed, live or finished
     #[arg(long)]
     pub state: Option<String>,
+    /// A part of the name, or an id
+    #[arg(long, value_name = "TEXT")]
+    pub search: Option<String>,
     /// Show every job; without it, the table has the latest 200 live and 20 finished ones
     #[arg(short, long)]
     pub all: bool,
@@ -194,6 +199,12 @@ pub struct HistoryArgs {
     /// A time (2027-01-31 14:00), or how long ago (2h)
     #[arg(long, value_name = "TIME", value_parser = moment)]
     pub since: Option<Time>,
+    /// Only these types of event, such as job_finished,task_stopping
+    #[arg(long = "type", value_name = "TYPES")]
+    pub types: Option<String>,
+    /// Only the latest N
+    #[arg(short = 'n', long, value_name = "N")]
+    pub last: Option<u32>,
     /// Go on printing; with --json, one event to a line
     #[arg(short, long)]
     pub follow: bool,

@@ -33,6 +33,9 @@ pub async fn print(client: &mut Client, args: HistoryArgs, json: bool) -> Result
         user: args.user,
         since_ms: args.since,
         after_seq: None,
+        before_seq: None,
+        types: args.types,
+        last: args.last,
         follow: args.follow,
     };
     let form = match (json, args.follow) {
@@ -67,6 +70,8 @@ async fn relay(client: &mut Client, query: &mut HistoryQuery, form: Form) -> Res
         for json in std::str::from_utf8(&buffer[..whole])?.lines() {
             let line: Line = serde_json::from_str(json)?;
             let first = query.after_seq.replace(line.seq).is_none();
+            // After a reconnection nothing more may be passed over.
+            query.last = None;
             match form {
                 Form::Text => writeln!(
                     out,

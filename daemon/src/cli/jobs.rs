@@ -15,8 +15,13 @@ const LIVE_ROWS: usize = 200;
 const FINISHED_ROWS: usize = 20;
 
 pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()> {
-    let query =
-        JobsQuery { user: args.user, queue: args.queue, state: args.state, ..JobsQuery::default() };
+    let query = JobsQuery {
+        user: args.user,
+        queue: args.queue,
+        state: args.state,
+        search: args.search,
+        ..JobsQuery::default()
+    };
     if json {
         return print::json(&client.jobs::<Box<RawValue>>(query, usize::MAX).await?.0);
     }
@@ -38,7 +43,7 @@ pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()>
     jobs.dedup_by_key(|job| job.id);
     if jobs.is_empty() {
         print::message(match query {
-            JobsQuery { user: None, queue: None, state: None, .. } => {
+            JobsQuery { user: None, queue: None, state: None, search: None, .. } => {
                 "no jobs; try `allot run -- echo hello`"
             }
             _ => "no job matches",

@@ -4,6 +4,7 @@ mod admin;
 mod args;
 mod client;
 mod control;
+mod demo;
 mod history;
 mod jobs;
 mod output;
@@ -40,6 +41,7 @@ fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
                 .context("there is no home folder; give --state-dir")?;
             serve::run(serve::Options { config, state_dir, listen })?;
         }
+        Command::Demo => demo::run()?,
         Command::Simulate(args) => simulate::run(args, json)?,
         Command::Config(ConfigCommand::Check { file }) => admin::check(&file, json)?,
         Command::Config(ConfigCommand::Import { xml }) => admin::import(&xml, json)?,
@@ -73,7 +75,7 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::Reload { dry_run } => admin::reload(client, dry_run, json).await,
         Command::Sinks => admin::sinks(client, json).await,
         Command::Config(ConfigCommand::Show) => admin::show(client, json).await,
-        Command::Serve { .. } | Command::Simulate(_) | Command::Config(_) => {
+        Command::Serve { .. } | Command::Simulate(_) | Command::Demo | Command::Config(_) => {
             unreachable!("these need no daemon")
         }
     }?;

@@ -45,7 +45,18 @@ pub struct JobFilter {
     pub queue: Option<String>,
     pub finished: Option<bool>,
     pub final_state: Option<&'static str>,
+    /// A part of the name, or the id.
+    pub search: Option<String>,
+    pub ids: Ids,
     pub limit: u32,
+}
+
+#[derive(Default)]
+pub enum Ids {
+    #[default]
+    Any,
+    Only(Vec<JobId>),
+    Except(Vec<JobId>),
 }
 
 pub enum Listed {
@@ -54,8 +65,19 @@ pub enum Listed {
 }
 
 pub(super) enum Change {
-    Submitted { job: JobId, seq: Seq, time: Time, user: Name, queue: Name, private: Private },
-    Finished { seq: Seq, finished: Box<Finished> },
+    Submitted {
+        job: JobId,
+        seq: Seq,
+        time: Time,
+        name: Name,
+        user: Name,
+        queue: Name,
+        private: Private,
+    },
+    Finished {
+        seq: Seq,
+        finished: Box<Finished>,
+    },
 }
 
 impl Change {
@@ -71,15 +93,16 @@ impl Change {
 
     pub fn write(&self, db: &Connection) -> Result<()> {
         match self {
-            Self::Submitted { job, seq, time, user, queue, private } => {
+            Self::Submitted { job, seq, time, name, user, queue, private } => {
                 let environment =
                     store_environment(db, &postcard::to_stdvec(&private.environment)?)?;
-                let sql = "INSERT INTO jobs (id, first_seq, submitted, user, queue, environment, private) VALUES (?, ?, ?, ?, ?, ?, ?)";
+                let sql = "INSERT INTO jobs (id, first_seq, submitted, name, user, queue, environment, private) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
                 let private = postcard::to_stdvec(private)?;
                 db.prepare_cached(sql)?.execute(params![
                     job.0,
                     seq,
                     time,
+                    name.as_str(),
                     user.as_str(),
                     queue.as_str(),
                     environment,
@@ -146,12 +169,18 @@ pub(super) fn finished(db: &Connection, job: JobId) -> Result<Option<Finished>> 
 
 /// Newest first.
 pub(super) fn list(db: &Connection, filter: &JobFilter) -> Result<Vec<Listed>> {
-    let mut statement = db.prepare_cached(
+    let (ids, among) = match &filter.ids {
+        Ids::Any => (None, "?8 IS NULL"),
+        Ids::Only(ids) => (Some(ids), "id IN (SELECT value FROM json_each(?8))"),
+        Ids::Except(ids) => (Some(ids), "id NOT IN (SELECT value FROM json_each(?8))"),
+    };
+    let mut statement = db.prepare_cached(&format!(
         "SELECT id, summary FROM jobs WHERE id < ?1 AND (?2 IS NULL OR user = ?2)
-         AND (?3 IS NULL OR queue = ?3 OR substr(queue, 1, length(?3) + 1) = ?3 || '.')
+         AND (?3 IS NULL OR queue = ?3 OR (queue > ?3 || '.' AND queue < ?3 || '/'))
          AND (?4 IS NULL OR (finished IS NOT NULL) = ?4) AND (?5 IS NULL OR state = ?5)
-         ORDER BY id DESC LIMIT ?6",
-    )?;
+         AND (?7 IS NULL OR instr(lower(name), lower(?7)) OR id = ?7) AND {among}
+         ORDER BY id DESC LIMIT ?6"
+    ))?;
     let before = row_id(JobId(filter.before.unwrap_or(u64::MAX)));
     let rows = statement.query(params![
         before,
@@ -159,7 +188,9 @@ pub(super) fn list(db: &Connection, filter: &JobFilter) -> Result<Vec<Listed>> {
         filter.queue,
         filter.finished,
         filter.final_state,
-        filter.limit
+        filter.limit,
+        filter.search,
+        ids.map(serde_json::to_string).transpose()?
     ])?;
     rows.and_then(|row| match row.get_ref(1)?.as_blob_or_null()? {
         Some(summary) => Ok(Listed::Finished(postcard::from_bytes(summary)?)),

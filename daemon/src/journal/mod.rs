@@ -11,7 +11,7 @@ mod syncer;
 mod writer;
 
 pub use housekeeper::{Chore, Housekeeper};
-pub use jobs::{JobFilter, Listed, Private, Stored};
+pub use jobs::{Ids, JobFilter, Listed, Private, Stored};
 pub use page::{Key, Recorded, jobs_of};
 pub use reader::{Forgotten, Reader};
 pub use syncer::{Callback, Syncer};

@@ -21,7 +21,8 @@ CREATE TABLE checkpoints (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, data B
 CREATE TABLE environments (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, first_seq INTEGER NOT NULL, submitted INTEGER NOT NULL,
-    user TEXT NOT NULL, queue TEXT NOT NULL, environment INTEGER NOT NULL, private BLOB NOT NULL,
+    name TEXT NOT NULL, user TEXT NOT NULL, queue TEXT NOT NULL,
+    environment INTEGER NOT NULL, private BLOB NOT NULL,
     last_seq INTEGER, finished INTEGER, state TEXT, summary BLOB, output_bytes INTEGER);
 ";
 

@@ -99,6 +99,7 @@ impl Writer {
                     job: *job,
                     seq,
                     time,
+                    name: spec.name.clone(),
                     user,
                     queue,
                     private: private(),
