@@ -6,6 +6,7 @@ mod harness;
 mod history;
 mod jobs;
 mod listings;
+mod metrics;
 mod port;
 mod preemption;
 mod recovery;

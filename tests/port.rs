@@ -51,18 +51,3 @@ fn no_command_environment_or_output_is_public() {
     }
     public.iter().for_each(|text| assert!(!text.contains("secret"), "{text}"));
 }
-
-#[test]
-fn every_metric_is_there_from_the_start() {
-    let rig = Rig::new(ONE_CPU);
-    let metrics = rig.metrics();
-    let names = "offers_total schedule_attempts_total tasks_scheduled_total running_tasks \
-        tasks_scheduled_over_user_limit_total large_tasks_scheduled_total task_skips_total \
-        job_priority_changes_total job_activation_skips_total jobs_submitted_total pending_tasks \
-        jobs_started_total jobs_finished_total tasks_finished_total allocate_seconds \
-        queue_over_capacity_seconds_total commit_seconds node_update_seconds";
-    names.split(' ').for_each(|name| assert_contains(&metrics, &[&format!("\nallot_{name}")]));
-    rig.ok("run --array 1-3 true");
-    let finished = r#"allot_tasks_finished_total{queue="root.default",state="succeeded"} 3"#;
-    assert_contains(&rig.metrics(), &[finished]);
-}

@@ -22,13 +22,16 @@ fn exchange(
 }
 
 impl Rig {
-    /// `request` is a method and a path, and `host` is only what the header says.
-    pub fn ask_port(&self, host: &str, request: &str) -> (u16, String) {
+    /// Of the read-only port.
+    pub fn address(&self) -> String {
         let before = "listening on http://";
         self.daemon().await_stderr(before);
-        let log = self.log();
-        let address = log.split_once(before).unwrap().1.split(' ').next().unwrap();
-        exchange(TcpStream::connect(address).unwrap(), host, request, "").unwrap()
+        self.log().split_once(before).unwrap().1.split(' ').next().unwrap().into()
+    }
+
+    /// `request` is a method and a path, and `host` is only what the header says.
+    pub fn ask_port(&self, host: &str, request: &str) -> (u16, String) {
+        exchange(TcpStream::connect(self.address()).unwrap(), host, request, "").unwrap()
     }
 
     pub fn metrics(&self) -> String {

@@ -17,6 +17,7 @@ pub struct Health {
     /// Without `last_error`, which may quote a sink's settings.
     pub sinks: Vec<SinkStatus>,
     pub latencies: Operations<Latency>,
+    pub log_lines_lost: u64,
 }
 
 #[derive(Serialize)]
@@ -50,6 +51,7 @@ impl Daemon {
             reloads: self.reloads.record(),
             sinks: self.sinks.status().into_iter().map(public).collect(),
             latencies: self.timings.summary(),
+            log_lines_lost: self.log.lines_lost(),
         })
     }
 }

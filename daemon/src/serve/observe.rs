@@ -1,88 +1,57 @@
-//! The one snapshot behind `allot queues`, the metrics and the sinks.
+//! The one snapshot behind `allot queues`, the metrics and the sinks. The engine only forks its state.
 
-use super::Daemon;
+use super::{Daemon, Health};
 use crate::view::{
-    Kind, Metric, QueueView, Snapshot, Words, scheduler_metrics, sink_metrics, timestamp,
+    Collect, Exposition, QueueView, Series, Snapshot, Words, daemon_metrics, scheduler_metrics,
+    timestamp,
 };
+use allot_scheduler::Scheduler;
 use allot_sink_host::SnapshotRequest;
 use anyhow::Result;
-use metrics::{Label, counter, gauge, with_local_recorder};
-use metrics_exporter_prometheus::PrometheusBuilder;
+use tokio::task::spawn_blocking;
+
+fn collect<C: Collect + Default>(scheduler: &Scheduler, health: &Health) -> C {
+    let mut out = C::default();
+    scheduler_metrics(scheduler, &mut out);
+    daemon_metrics(health, &mut out);
+    out
+}
 
 impl Daemon {
-    /// The engine only copies numbers; they are put into words here.
     pub async fn snapshot(&self, with_metrics: bool) -> Result<Snapshot> {
-        let copy = self.engine.ask(move |engine| {
-            let scheduler = &engine.scheduler;
-            let snapshot = Snapshot {
+        let health = self.health().await?;
+        let (scheduler, seq) =
+            self.engine.ask(|engine| (engine.scheduler.fork(), engine.journal.last_seq())).await?;
+        let describe = move || {
+            let view = |queue| QueueView::new(queue, scheduler.total(), Words::live(&scheduler));
+            let metrics = with_metrics.then(|| collect::<Series>(&scheduler, &health).all);
+            Snapshot {
                 time: format!("{:.3}", timestamp(scheduler.now())),
-                seq: engine.journal.last_seq(),
+                seq,
                 live_jobs: scheduler.live_jobs(),
-                queues: Vec::new(),
-                reload_error: None,
-                journal_error: engine.journal_error.clone(),
-                metrics: Vec::new(),
-            };
-            (
-                snapshot,
-                scheduler.queues(),
-                scheduler.names().clone(),
-                *scheduler.total(),
-                with_metrics.then(|| scheduler.counts()),
-            )
-        });
-        let (mut snapshot, queues, names, total, counts) = copy.await?;
-        let reloads = self.reloads.record();
-        snapshot.queues = queues
-            .iter()
-            .map(|queue| QueueView::new(queue, &total, Words::recorded(&names)))
-            .collect();
-        if let Some(counts) = counts {
-            snapshot.metrics = scheduler_metrics(&counts, &queues, &names);
-            snapshot.metrics.extend(sink_metrics(&self.sinks.status()));
-            snapshot.metrics.extend([
-                Metric::new("allot_reloads_total", &[("result", "success")], reloads.succeeded),
-                Metric::new("allot_reloads_total", &[("result", "failure")], reloads.failed),
-                Metric::new("allot_last_reload_successful", &[], reloads.error.is_none().into()),
-                Metric::new("allot_journal_writable", &[], snapshot.journal_error.is_none().into()),
-                Metric::new("allot_log_lines_lost_total", &[], self.log.lines_lost()),
-            ]);
-            snapshot.metrics.extend(
-                reloads
-                    .error
-                    .iter()
-                    .map(|error| Metric::new("allot_reload_error", &[("error", error)], 1)),
-            );
-        }
-        snapshot.reload_error = reloads.error;
-        Ok(snapshot)
+                queues: scheduler.queues().iter().map(view).collect(),
+                reload_error: health.reloads.error,
+                journal_error: health.journal.error,
+                metrics: metrics.unwrap_or_default(),
+            }
+        };
+        Ok(spawn_blocking(describe).await?)
     }
 
     pub(super) async fn send_snapshot(&self, request: SnapshotRequest) -> Result<()> {
         let snapshot = self.snapshot(true).await?;
-        request.reply(snapshot.seq, snapshot.live_jobs > 0, serde_json::to_string(&snapshot)?);
-        Ok(())
+        let send = move || {
+            request.reply(snapshot.seq, snapshot.live_jobs > 0, serde_json::to_string(&snapshot)?);
+            Ok(())
+        };
+        spawn_blocking(send).await?
     }
 
     /// In Prometheus's text format.
     pub async fn render_metrics(&self) -> Result<String> {
-        let all = self.snapshot(true).await?.metrics;
-        let render = move || {
-            let recorder = PrometheusBuilder::new().build_recorder();
-            with_local_recorder(&recorder, || {
-                for Metric { name, kind, labels, value } in all {
-                    let labels: Vec<_> = labels
-                        .into_iter()
-                        .map(|(key, value)| Label::new(key, value.to_string()))
-                        .collect();
-                    match kind {
-                        Kind::Counter => counter!(name, labels).absolute(value),
-                        Kind::Gauge => gauge!(name, labels).set(value as f64),
-                    }
-                }
-            });
-            recorder.handle().render()
-        };
-        Ok(tokio::task::spawn_blocking(render).await? + &self.timings.render())
+        let (health, timings) = (self.health().await?, self.timings.clone());
+        let scheduler = self.engine.ask(|engine| engine.scheduler.fork()).await?;
+        let render = move || collect::<Exposition>(&scheduler, &health).text + &timings.render();
+        Ok(spawn_blocking(render).await?)
     }
 }

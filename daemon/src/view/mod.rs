@@ -15,7 +15,7 @@ mod words;
 pub use amounts::Amounts;
 pub use event_json::EventView;
 pub use job::{GroupView, JobView, Moment, Span, state_name};
-pub use metrics::{Kind, Metric, scheduler_metrics, sink_metrics};
+pub use metrics::{Collect, Exposition, Metric, Series, daemon_metrics, scheduler_metrics};
 pub use queues::{NodeView, QueueView, Snapshot, queue_state};
 pub use reason::{ReasonView, labels};
 pub use why::WhyView;

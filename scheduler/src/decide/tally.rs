@@ -14,18 +14,29 @@ impl Scheduler {
                 *grown_to(&mut counts.scheduled, start.kind) += 1;
                 counts.scheduled_over_share += u64::from(start.over_share);
                 counts.scheduled_large += u64::from(start.large);
+                if start.task.attempt == 1 {
+                    counts.wait_times.add(start.waited);
+                }
             }
             Event::TaskEnded(end) => {
-                let ended = &mut self.queue_counts(end.owner.queue).tasks_finished;
+                let counts = self.queue_counts(end.owner.queue);
+                let ended = &mut counts.tasks_finished;
                 match end.fate {
                     Fate::Succeeded => ended.succeeded += 1,
                     Fate::Failed | Fate::Retried => ended.failed += 1,
                     Fate::Cancelled | Fate::TimedOut => ended.killed += 1,
-                    Fate::Preempted => ended.preempted += 1,
+                    Fate::Preempted => {
+                        ended.preempted += 1;
+                        counts.preempted_run_time += end.ran;
+                    }
                     Fate::Deferred { .. } => {}
                 }
             }
+            Event::TaskStopping { owner, cause: StopCause::Preempted(_), .. } => {
+                self.queue_counts(owner.queue).preemptions += 1
+            }
             Event::JobFinished(status) => {
+                charge(self.queue_counts(status.spec.queue), status.waited, u64::wrapping_add);
                 let ended = &mut self.queue_counts(status.spec.queue).jobs_finished;
                 match status.state {
                     JobState::Succeeded => ended.succeeded += 1,
@@ -87,13 +98,36 @@ impl Scheduler {
         }
     }
 
-    /// As of now.
+    /// Sets the counts to zero as of now.
+    pub(crate) fn start_counting(&mut self) {
+        let mut counts = Counts::default();
+        self.charge_live_jobs(&mut counts, u64::wrapping_sub);
+        self.counts = counts;
+        for id in self.subtree(ROOT) {
+            let queue = &mut self.queues[id];
+            queue.over_since = queue.over_since.and(Some(self.now));
+        }
+    }
+
+    fn charge_live_jobs(&self, counts: &mut Counts, how: fn(u64, u64) -> u64) {
+        for (_, job) in self.jobs.iter() {
+            charge(grown_to(&mut counts.queues, job.spec.queue), self.waited(job), how);
+        }
+    }
+
+    /// As of now. It looks at every live job, which spares each input the upkeep of waiting times.
     pub fn counts(&self) -> Counts {
         let mut counts = self.counts.clone();
         for (id, queue) in self.queues.iter() {
             grown_to(&mut counts.queues, id).over_capacity +=
                 queue.over_since.map_or(0, |since| self.now - since);
         }
+        self.charge_live_jobs(&mut counts, u64::wrapping_add);
         counts
     }
+}
+
+#[inline]
+fn charge(counts: &mut QueueCounts, waited: Waited, how: fn(u64, u64) -> u64) {
+    counts.waited.0.iter_mut().zip(waited.0).for_each(|(sum, span)| *sum = how(*sum, span));
 }

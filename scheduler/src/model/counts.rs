@@ -1,4 +1,4 @@
-use crate::{Code, Millis};
+use crate::{Code, Millis, Waited};
 
 /// Exact counts of what this scheduler has decided. Replayed events add nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +32,31 @@ pub struct QueueCounts {
     pub jobs_finished: Endings,
     pub tasks_finished: Endings,
     pub over_capacity: Millis,
+    /// Tasks that were told to give their room back.
+    pub preemptions: u64,
+    /// How long the attempts that were preempted had run.
+    pub preempted_run_time: Millis,
+    /// By its jobs, live ones too.
+    pub waited: Waited,
+    pub wait_times: WaitTimes,
+}
+
+/// How long tasks waited, from their job's submission to their first start.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct WaitTimes {
+    /// The waits up to each bound and past the one before, and then the rest.
+    pub counts: [u64; Self::BOUNDS.len() + 1],
+    pub sum: Millis,
+}
+
+impl WaitTimes {
+    pub const BOUNDS: [Millis; 7] =
+        [1_000, 10_000, 60_000, 600_000, 3_600_000, 21_600_000, 86_400_000];
+
+    pub(crate) fn add(&mut self, wait: Millis) {
+        self.counts[Self::BOUNDS.iter().take_while(|&&bound| wait > bound).count()] += 1;
+        self.sum = self.sum.wrapping_add(wait);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

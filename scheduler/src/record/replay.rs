@@ -50,11 +50,7 @@ impl Replay {
             scheduler.node_verdict(shape);
             scheduler.rooms.open.flipped.push(shape);
         }
-        scheduler.counts = Counts::default();
-        for id in scheduler.subtree(state::ROOT) {
-            let queue = &mut scheduler.queues[id];
-            queue.over_since = queue.over_since.and(Some(scheduler.now));
-        }
+        scheduler.start_counting();
         scheduler.agenda.ripe = (0..scheduler.nodes.len())
             .map(NodeId::at)
             .filter(|&id| scheduler.node(id).has_holds())

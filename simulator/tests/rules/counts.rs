@@ -30,6 +30,7 @@ fn offers_attempts_and_endings_are_counted_exactly() {
         tasks_finished: Endings { succeeded: 2, failed: 1, ..Endings::default() },
         ..QueueCounts::default()
     };
+    expected.wait_times.counts[0] = 3;
     expected.skips[Code::NoRoom as usize] = 1;
     assert_eq!(counts_of(&run, "q"), expected);
 }
