@@ -4,10 +4,14 @@ use crate::measure::{command, signal, succeed, until};
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http1::SendRequest;
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub const ALLOT: &str = env!("CARGO_BIN_EXE_allot");
@@ -27,20 +31,38 @@ pub fn scratch() -> Result<TempDir> {
 impl Daemon {
     pub fn start(config: &str) -> Result<Self> {
         let folder = scratch()?;
-        let file = folder.path().join("allot.yaml");
-        std::fs::write(&file, Self::whole(config))?;
-        let mut serve = command(ALLOT);
-        serve
-            .arg("serve")
-            .arg("--config")
-            .arg(file)
-            .arg("--state-dir")
-            .arg(folder.path().join("state"));
-        let daemon = Self { process: serve.stderr(Stdio::null()).spawn()?, folder };
-        until("the daemon answers", || {
-            Ok(daemon.cli(&["nodes"]).stderr(Stdio::null()).status()?.success())
-        })?;
+        std::fs::write(folder.path().join("allot.yaml"), Self::whole(config))?;
+        let daemon = Self { process: serve(&folder)?, folder };
+        daemon.await_answer()?;
         Ok(daemon)
+    }
+
+    fn await_answer(&self) -> Result<()> {
+        until("the daemon listens", || Ok(self.connect().is_ok()))?;
+        self.run(&["queues"])
+    }
+
+    pub fn crash(&mut self) -> Result<()> {
+        self.process.kill()?;
+        Ok(self.process.wait().map(drop)?)
+    }
+
+    /// After a crash. Returns once it has answered.
+    pub fn restart(&mut self) -> Result<()> {
+        self.process = serve(&self.folder)?;
+        self.await_answer()
+    }
+
+    /// `sql` gives one number.
+    pub fn ask_journal(&self, sql: &str) -> Result<u64> {
+        let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
+        let journal = rusqlite::Connection::open_with_flags(self.path("state/journal.db"), flags)?;
+        Ok(journal.query_row(sql, [], |row| row.get(0))?)
+    }
+
+    fn connect(&self) -> Result<UnixStream> {
+        let folder = std::fs::File::open(self.path("state"))?;
+        Ok(UnixStream::connect(format!("/proc/self/fd/{}/allot.sock", folder.as_raw_fd()))?)
     }
 
     fn whole(config: &str) -> String {
@@ -132,36 +154,70 @@ impl Daemon {
     pub fn submit_all(&self, count: usize, job: impl Fn(usize) -> Value) -> Result<()> {
         let bodies: Vec<Bytes> =
             (0..count.min(1_000)).map(|at| job(at).to_string().into()).collect();
-        let folder = std::fs::File::open(self.path("state"))?;
-        let socket =
-            format!("/proc/self/fd/{}/allot.sock", std::os::fd::AsRawFd::as_raw_fd(&folder));
-        tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
-            let share = |first| {
-                (first..count)
-                    .step_by(CONNECTIONS)
-                    .map(|at| bodies[at % bodies.len()].clone())
-                    .collect()
-            };
-            let posts: tokio::task::JoinSet<_> =
-                (0..CONNECTIONS).map(|first| post(socket.clone(), share(first))).collect();
+        runtime()?.block_on(async {
+            let mut posts = tokio::task::JoinSet::new();
+            for first in 0..CONNECTIONS {
+                let share = (first..count).step_by(CONNECTIONS);
+                let share: Vec<_> = share.map(|at| bodies[at % bodies.len()].clone()).collect();
+                let mut sender = handshake(self.connect()?).await?;
+                posts.spawn(async move {
+                    for body in share {
+                        post(&mut sender, body).await?;
+                    }
+                    Ok(())
+                });
+            }
             posts.join_all().await.into_iter().collect()
+        })
+    }
+
+    /// Submits the job again and again on one connection, with a pause after each answer.
+    pub fn time_submissions(
+        &self,
+        job: Value,
+        pause: Duration,
+        more: impl Fn() -> bool,
+    ) -> Result<Vec<Duration>> {
+        let (body, mut times) = (Bytes::from(job.to_string()), Vec::new());
+        runtime()?.block_on(async {
+            let mut sender = handshake(self.connect()?).await?;
+            while more() {
+                let began = Instant::now();
+                post(&mut sender, body.clone()).await?;
+                times.push(began.elapsed());
+                std::thread::sleep(pause);
+            }
+            Ok(times)
         })
     }
 }
 
-async fn post(socket: String, bodies: Vec<Bytes>) -> Result<()> {
-    let stream = hyper_util::rt::TokioIo::new(tokio::net::UnixStream::connect(socket).await?);
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
+fn serve(folder: &TempDir) -> Result<Child> {
+    let mut serve = command(ALLOT);
+    serve.arg("serve").arg("--config").arg(folder.path().join("allot.yaml"));
+    Ok(serve.arg("--state-dir").arg(folder.path().join("state")).stderr(Stdio::null()).spawn()?)
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_io().build()?)
+}
+
+async fn handshake(stream: UnixStream) -> Result<SendRequest<Full<Bytes>>> {
+    stream.set_nonblocking(true)?;
+    let stream = hyper_util::rt::TokioIo::new(tokio::net::UnixStream::from_std(stream)?);
+    let (sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
     tokio::spawn(connection);
-    for body in bodies {
-        sender.ready().await?;
-        let request = hyper::Request::post("/api/v1/jobs")
-            .header("content-type", "application/json")
-            .body(Full::new(body))?;
-        let (head, reply) = sender.send_request(request).await?.into_parts();
-        let reply = reply.collect().await?.to_bytes();
-        ensure!(head.status.is_success(), "{}", String::from_utf8_lossy(&reply));
-    }
+    Ok(sender)
+}
+
+async fn post(sender: &mut SendRequest<Full<Bytes>>, body: Bytes) -> Result<()> {
+    sender.ready().await?;
+    let request = hyper::Request::post("/api/v1/jobs")
+        .header("content-type", "application/json")
+        .body(Full::new(body))?;
+    let (head, reply) = sender.send_request(request).await?.into_parts();
+    let reply = reply.collect().await?.to_bytes();
+    ensure!(head.status.is_success(), "{}", String::from_utf8_lossy(&reply));
     Ok(())
 }
 

@@ -3,21 +3,32 @@
 mod daemon;
 mod footprint;
 mod hyperqueue;
+mod load;
 mod measure;
+mod past;
 mod peers;
 mod policy;
+mod reasons;
+mod scale;
 mod scheduler;
 mod sinks;
+mod yarn;
 
 use anyhow::{Result, ensure};
 
 type Section = (&'static str, fn() -> Result<()>);
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: &[Section] = &[
+    ("scale", scale::run),
     ("peers", peers::run),
     ("idle", footprint::idle),
     ("backlog", footprint::backlog),
     ("scheduler", scheduler::run),
+    ("yarn", yarn::run),
+    ("reasons", reasons::run),
+    ("load", load::throughput),
+    ("journal", load::journal),
+    ("restart", past::restart),
     ("traces", scheduler::traces),
     ("sinks", sinks::run),
     ("reload", policy::reloads),
@@ -27,7 +38,7 @@ const SECTIONS: [Section; 8] = [
 fn main() -> Result<()> {
     hyperqueue::isolate_network()?;
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let names = SECTIONS.map(|(name, _)| name);
+    let names: Vec<_> = SECTIONS.iter().map(|&(name, _)| name).collect();
     ensure!(
         wanted.iter().all(|name| names.contains(&name.as_str())),
         "the sections are {}",

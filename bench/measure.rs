@@ -61,14 +61,23 @@ fn threads(pid: u32) -> impl Iterator<Item = std::path::PathBuf> {
         .map(|thread| thread.path())
 }
 
+fn kilobytes_in(file: &str, key: &str) -> Result<f64> {
+    let text = std::fs::read_to_string(file)?;
+    let kilobytes = text
+        .lines()
+        .find_map(|line| line.strip_prefix(key)?.strip_prefix(':')?.split_whitespace().next())
+        .with_context(|| format!("no {key} in {file}"))?;
+    Ok(kilobytes.parse()?)
+}
+
 /// Proportional set size, in bytes.
 pub fn pss(pid: u32) -> Result<f64> {
-    let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))?;
-    let kilobytes = rollup
-        .lines()
-        .find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next())
-        .context("no Pss")?;
-    Ok(kilobytes.parse::<f64>()? * 1024.0)
+    Ok(kilobytes_in(&format!("/proc/{pid}/smaps_rollup"), "Pss")? * 1024.0)
+}
+
+/// Of this process, in bytes.
+pub fn peak_memory() -> Result<f64> {
+    Ok(kilobytes_in("/proc/self/status", "VmHWM")? * 1024.0)
 }
 
 pub fn cpu_seconds(pid: u32) -> f64 {

@@ -2,7 +2,7 @@
 
 use crate::daemon::ALLOT;
 use crate::measure::{Target, command, median, report, seconds, succeed};
-use allot_simulator::stress::{Churn, Shape, preemption_round, reloads};
+use allot_simulator::stress::{Churn, Shape, Throughput, preemption_round, reloads};
 use anyhow::Result;
 use std::process::Stdio;
 use std::time::Duration;
@@ -11,27 +11,22 @@ const WINDOW: u64 = 500_000;
 /// Names a folder of traces in the Standard Workload Format.
 const TRACES: &str = "ALLOT_BENCH_TRACES";
 
-fn placements_per_second(shape: &Shape) -> f64 {
+/// Of five, after one that warms up.
+pub fn median_window(shape: &Shape) -> Throughput {
     let mut churn = Churn::new(shape);
     churn.run(WINDOW);
-    median((0..5).map(|_| churn.run(WINDOW).placements_per_second()).collect())
+    let mut windows = [(); 5].map(|()| churn.run(WINDOW));
+    windows.sort_by(|a, b| a.placements_per_second().total_cmp(&b.placements_per_second()));
+    windows[2]
 }
 
 pub fn run() -> Result<()> {
     report(
         "placements: 10,000 nodes, 1,000 queues, 100,000 mixed jobs",
-        placements_per_second(&Shape::MIXED),
+        median_window(&Shape::MIXED).placements_per_second(),
         "a second",
         Target::AtLeast(1e6),
     );
-    for shape in &Shape::UNIFORM {
-        report(
-            &format!("placements: {}", shape.name),
-            placements_per_second(shape),
-            "a second",
-            Target::None,
-        );
-    }
     let millis =
         |times: Vec<Duration>| median(times.iter().map(|time| time.as_secs_f64() * 1e3).collect());
     let rounds: Vec<_> = (0..3).map(|_| preemption_round(&Shape::MIXED)).collect();

@@ -28,8 +28,10 @@ fn main() {
         Shape { name: "one end at a time", ends_per_offer: 1, ..Shape::MIXED },
         Shape { name: "limits everywhere", limits: true, ..Shape::MIXED },
         Shape { name: "varied sizes", sizes: Sizes::Varied, ..Shape::MIXED },
+        Shape::LARGE.tenfold("tenfold, uniform"),
+        Shape::MIXED.tenfold("tenfold, mixed"),
     ];
-    for shape in variants.iter().chain(&Shape::UNIFORM) {
+    for shape in variants.iter().chain(&Shape::BESIDE_YARN) {
         measure(shape.name, &|| throughput(shape));
     }
     for (name, fanout) in [("round, 1 of 1,000", Shape::MIXED.fanout), ("round, 1 of 2", &[2])] {

@@ -1,13 +1,15 @@
 //! A full cluster on which tasks end and start.
 
 use super::shape::{Jobs, Shape};
-use allot_scheduler::{Event, Exit, Id, Scheduler, TaskId, Time};
+use allot_scheduler::{Event, Exit, Id, Scheduler, Submission, TaskId, Time};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// In virtual time, each node reports this often.
 const HEARTBEAT: Time = 1_000;
+/// A run is given up once every node has reported this often in vain.
+const PATIENCE: u64 = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Throughput {
@@ -38,6 +40,8 @@ pub struct Churn {
     ends: Vec<(TaskId, Exit)>,
     stopping: Vec<TaskId>,
     vacancies: u32,
+    /// The jobs up to this id are the borrower's.
+    last_endless: u64,
     heartbeats: u64,
     counted: Throughput,
 }
@@ -46,6 +50,10 @@ impl Churn {
     /// Submits the shape's jobs, and then fills its nodes.
     pub fn new(shape: &Shape) -> Self {
         let mut churn = Self::without_nodes(shape);
+        for job in churn.jobs.endless() {
+            churn.last_endless += 1;
+            churn.submit(job);
+        }
         churn.submit_missing();
         churn.add_nodes();
         churn
@@ -63,6 +71,7 @@ impl Churn {
             ends: vec![],
             stopping: vec![],
             vacancies: shape.jobs,
+            last_endless: 0,
             heartbeats: 0,
             counted: Throughput::default(),
         }
@@ -78,12 +87,16 @@ impl Churn {
         &self.scheduler
     }
 
-    /// Goes on until at least this many more tasks have been placed, or none is left to end.
+    /// Goes on until at least this many more tasks have been placed, or none can be.
     pub fn run(&mut self, placements: u64) -> Throughput {
         self.counted = Throughput::default();
         let began = Instant::now();
-        while self.counted.placements < placements && self.running.iter().any(|on| !on.is_empty()) {
+        let mut in_vain = 0;
+        while self.counted.placements < placements && in_vain < PATIENCE * self.running.len() as u64
+        {
+            let before = self.counted.placements;
             self.heartbeat();
+            in_vain = if self.counted.placements == before { in_vain + 1 } else { 0 };
         }
         Throughput { elapsed: began.elapsed(), ..self.counted }
     }
@@ -108,16 +121,24 @@ impl Churn {
             self.scheduler.task_ended(now, task, Exit::Signal(15));
             self.place();
         }
-        self.submit_missing();
+        let (next, interval) =
+            (self.heartbeats * HEARTBEAT / nodes, self.scheduler.policy().preemption.interval);
+        if !self.shape.borrower || next / interval > now / interval {
+            self.submit_missing();
+        }
     }
 
     pub(super) fn submit_missing(&mut self) {
         while self.vacancies > 0 {
             self.vacancies -= 1;
-            let now = self.scheduler.now();
-            self.scheduler.submit(now, self.jobs.draw(), |_| None).expect("the job is valid");
-            self.place();
+            let job = self.jobs.draw();
+            self.submit(job);
         }
+    }
+
+    fn submit(&mut self, job: Submission) {
+        self.scheduler.submit(self.scheduler.now(), job, |_| None).expect("the job is valid");
+        self.place();
     }
 
     /// Ends an input, and returns how many tasks are stopping.
@@ -128,7 +149,9 @@ impl Churn {
             match event {
                 Event::TaskStarted(start) => {
                     self.counted.placements += 1;
-                    self.running[start.node.index()].push_back(start.task);
+                    if start.task.job.0 > self.last_endless {
+                        self.running[start.node.index()].push_back(start.task);
+                    }
                 }
                 Event::TaskStopping { task, .. } => self.stopping.push(task),
                 Event::Promised { victims, .. } => self.counted.preemptions += u64::from(victims),

@@ -6,4 +6,4 @@ mod shape;
 
 pub use churn::{Churn, Throughput};
 pub use pauses::{Reloads, Round, bytes_per_pending_job, preemption_round, reloads};
-pub use shape::{Shape, Sizes};
+pub use shape::{Jobs, Shape, Sizes};

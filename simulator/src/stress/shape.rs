@@ -28,6 +28,9 @@ pub struct Shape {
     pub preemption: bool,
     /// Whether each queue has a max of twice its capacity, and each user a cap of half of it.
     pub limits: bool,
+    /// Whether the first leaf fills the cluster with tasks that never end. The other jobs then come in
+    /// waves, just before each round of preemption, which takes back all that they need.
+    pub borrower: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +41,8 @@ pub enum Sizes {
     Mixed,
     /// The same, with memory in any multiple of 64 MiB up to that: over 900 requests in all.
     Varied,
+    /// Like `Mixed`, and one job in ten asks for 1, 2 or 4 GPUs. Every second node has 8.
+    WithGpus,
 }
 
 impl Shape {
@@ -53,16 +58,36 @@ impl Shape {
         ends_per_offer: 8,
         preemption: true,
         limits: false,
+        borrower: false,
     };
 
+    pub const LARGE: Self =
+        Self::uniform("a large cluster", 10_000, &[10, 10, 10], (100_000, 10), 50);
+
     /// The shapes on which YARN's scheduler is measured too.
-    pub const UNIFORM: [Self; 5] = [
+    pub const BESIDE_YARN: [Self; 7] = [
         Self::uniform("few large jobs", 500, &[2], (20, 1_000_000), 1),
         Self::uniform("very many small jobs", 1_000, &[10], (20_000, 4), 1),
         Self::uniform("a deep tree", 1_000, &[4, 4, 4, 4], (2_000, 100), 1),
         Self::uniform("many users", 1_000, &[10], (5_000, 100), 2_000),
-        Self::uniform("a large cluster", 10_000, &[10, 10, 10], (100_000, 10), 50),
+        Self::LARGE,
+        Self {
+            preemption: true,
+            borrower: true,
+            ends_per_offer: NODE_CPUS as usize,
+            ..Self::uniform("steady preemption", 1_000, &[10], (80, 100), 1)
+        },
+        Self {
+            sizes: Sizes::WithGpus,
+            ends_per_offer: 2,
+            ..Self::uniform("GPUs and reservations", 1_000, &[10, 10], (5_000, 20), 50)
+        },
     ];
+
+    /// For a shape with 1,000 leaves: ten times its nodes, leaves and jobs.
+    pub const fn tenfold(self, name: &'static str) -> Self {
+        Self { name, nodes: self.nodes * 10, fanout: &[10; 4], jobs: self.jobs * 10, ..self }
+    }
 
     const fn uniform(
         name: &'static str,
@@ -75,7 +100,7 @@ impl Shape {
         Self { name, nodes, fanout, jobs, tasks_per_job, users, sizes, preemption, ..Self::MIXED }
     }
 
-    pub(super) fn policy(&self) -> Policy {
+    pub fn policy(&self) -> Policy {
         let (mut queues, mut level) = (vec![], vec!["root".to_owned()]);
         let mut cpus = u64::from(self.nodes) * NODE_CPUS * UNIT;
         for (depth, &children) in self.fanout.iter().enumerate() {
@@ -93,14 +118,18 @@ impl Shape {
         }
         let mut policy = Policy::with_queues(queues);
         policy.preemption.enabled = self.preemption;
+        if self.borrower {
+            let preemption = &mut policy.preemption;
+            (preemption.max_per_round, preemption.termination_factor) = (Ppm::ONE, Ppm::ONE);
+        }
         policy
     }
 
-    pub(super) fn node_specs(&self) -> Vec<NodeSpec> {
-        let node = |at| NodeSpec {
-            name: format!("n{at}").into(),
-            resources: amounts(NODE_CPUS, NODE_MEMORY),
-            ..NodeSpec::default()
+    pub fn node_specs(&self) -> Vec<NodeSpec> {
+        let node = |at| {
+            let mut resources = amounts(NODE_CPUS, NODE_MEMORY);
+            resources.extend((self.sizes == Sizes::WithGpus && at % 2 == 0).then(|| gpus(8)));
+            NodeSpec { name: format!("n{at}").into(), resources, ..NodeSpec::default() }
         };
         (0..self.nodes).map(node).collect()
     }
@@ -110,10 +139,14 @@ pub(super) fn amounts(cpus: u64, memory: u64) -> Amounts {
     [(Name::const_new("cpu"), cpus * UNIT), (Name::const_new("memory"), memory)].into()
 }
 
+fn gpus(count: u64) -> (Name, u64) {
+    (Name::const_new("gpu"), count * UNIT)
+}
+
 /// An endless supply of a shape's jobs, the same in every run.
-pub(super) struct Jobs {
+pub struct Jobs {
     shape: Shape,
-    pub leaves: Vec<Name>,
+    pub(super) leaves: Vec<Name>,
     users: Vec<Name>,
     rng: fastrand::Rng,
 }
@@ -129,18 +162,30 @@ impl Jobs {
         }
     }
 
+    /// The borrower's jobs, where the shape has one. They come first.
+    pub fn endless(&mut self) -> Vec<Submission> {
+        let tasks = if self.shape.borrower { self.shape.nodes * NODE_CPUS as u32 } else { 0 };
+        let count = tasks / self.shape.tasks_per_job;
+        let job = |_| Submission { queue: self.leaves.first().cloned(), ..self.draw() };
+        (0..count).map(job).collect()
+    }
+
     pub fn draw(&mut self) -> Submission {
         let rng = &mut self.rng;
         let (request, time_limit) = match self.shape.sizes {
             Sizes::Uniform => (amounts(1, GIB), None),
-            Sizes::Mixed | Sizes::Varied => {
+            Sizes::Mixed | Sizes::Varied | Sizes::WithGpus => {
                 let cpus = 1 << rng.u64(0..4);
                 let limit = TIME_LIMITS.get(rng.usize(..4 * TIME_LIMITS.len())).copied();
                 let mut memory = (cpus * GIB) << rng.u64(1..=2);
                 if self.shape.sizes == Sizes::Varied {
                     memory = rng.u64(1..=memory / MEMORY_STEP) * MEMORY_STEP;
                 }
-                (amounts(cpus, memory), limit)
+                let mut request = amounts(cpus, memory);
+                if self.shape.sizes == Sizes::WithGpus && rng.u32(..10) == 0 {
+                    request.push(gpus(1 << rng.u64(0..3)));
+                }
+                (request, limit)
             }
         };
         Submission {
@@ -149,7 +194,7 @@ impl Jobs {
                 user: rng.choice(&self.users).cloned().unwrap_or_default(),
                 groups: vec![],
             },
-            queue: rng.choice(&self.leaves).cloned(),
+            queue: rng.choice(&self.leaves[self.shape.borrower.into()..]).cloned(),
             groups: [Group { time_limit, ..Group::new(self.shape.tasks_per_job, request) }].into(),
             ..Submission::default()
         }

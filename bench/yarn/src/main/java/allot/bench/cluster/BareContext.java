@@ -2,6 +2,7 @@ package allot.bench.cluster;
 
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
+import java.util.function.Consumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.LocalConfigurationProvider;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -15,6 +16,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.nodelabels.RMNodeLabelsMana
 import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementManager;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEventType;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.ContainerAllocationExpirer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.constraint.AllocationTagsManager;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.constraint.MemoryPlacementConstraintManager;
 
@@ -22,11 +24,13 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.constraint.Memory
 final class BareContext {
   private BareContext() {}
 
-  static RMContextImpl create(YarnConfiguration site, byte[] schedulerXml) {
+  static RMContextImpl create(
+      YarnConfiguration site, byte[] schedulerXml, Consumer<Event<?>> observer) {
     var labels = new RMNodeLabelsManager();
     labels.init(site);
-    var context =
-        new RMContextImpl(new RejectionsOnly(), null, null, null, null, null, null, null, null);
+    var dispatcher = new Observed(observer);
+    var expirer = new ContainerAllocationExpirer(dispatcher);
+    var context = new RMContextImpl(dispatcher, expirer, null, null, null, null, null, null, null);
     context.setYarnConfiguration(site);
     context.setNodeLabelManager(labels);
     context.setConfigurationProvider(new OneFile(schedulerXml));
@@ -53,8 +57,8 @@ final class BareContext {
     }
   }
 
-  /** Drops the scheduler's events, but lets no job vanish unnoticed. */
-  private static final class RejectionsOnly implements Dispatcher {
+  /** Shows the scheduler's events to an observer, and lets no job vanish unnoticed. */
+  private record Observed(Consumer<Event<?>> observer) implements Dispatcher {
     @Override
     @SuppressWarnings("rawtypes") // Hadoop's signature.
     public EventHandler<Event> getEventHandler() {
@@ -62,6 +66,7 @@ final class BareContext {
         if (event instanceof RMAppEvent app && app.getType() == RMAppEventType.APP_REJECTED) {
           throw new IllegalStateException(app.getDiagnosticMsg());
         }
+        observer.accept(event);
       };
     }
 
