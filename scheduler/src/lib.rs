@@ -21,7 +21,7 @@ mod state;
 
 pub use model::*;
 pub use preemption::{Borrower, Guarantee, QueueLoad, QueueShare, Remedy, Share, ideal_shares};
-pub use read::{Checkpoint, Reasons, Tenant};
+pub use read::{Checkpoint, Presence, Reasons, Tenant};
 pub use record::{Inconsistent, Replay};
 pub use scheduler::Scheduler;
 

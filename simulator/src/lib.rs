@@ -1,7 +1,9 @@
-//! Drives the scheduler in virtual time.
+//! Drives the scheduler in virtual time, and keeps the accounts of a period.
 
+pub mod accounts;
 mod cluster;
+pub mod history;
 mod simulation;
 pub mod stress;
 
-pub use simulation::{Outcome, Simulation, simulate};
+pub use simulation::{Outcome, Rejection, Simulation, simulate};

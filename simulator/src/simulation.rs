@@ -1,10 +1,10 @@
 //! Feeds a workload to the scheduler, one input at a time.
 
 use crate::cluster::Cluster;
-use allot_formats::workload::{Job, Workload};
+use allot_formats::workload::Job;
 use allot_scheduler::{
-    Event, JobId, JobState, JobStatus, Millis, Policy, Refusal, Scheduler, Submission, Time,
-    TooManyResources,
+    Event, JobId, JobState, JobStatus, Millis, NodeSpec, Policy, Refusal, Scheduler, Submission,
+    Time, TooManyResources,
 };
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,27 +17,36 @@ pub struct Simulation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
-    Accepted(JobStatus),
-    Rejected { submission: Submission, at: Time, refusal: Refusal },
+    Accepted(Box<JobStatus>),
+    Rejected(Box<Rejection>),
 }
 
-/// Runs the workload to its end, or up to and including the time `until`. `observe` is called after
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rejection {
+    pub submission: Submission,
+    pub at: Time,
+    pub refusal: Refusal,
+}
+
+/// Runs a workload to its end, or up to and including the time `until`. `observe` is called after
 /// each input, with the events that it led to.
 ///
 /// At one instant, tasks end first, all together. Then comes what has fallen due, then each
 /// submission, and last each cancellation and change of priority.
 pub fn simulate(
     policy: Arc<Policy>,
-    workload: Workload,
+    nodes: Vec<NodeSpec>,
+    jobs: &[Job],
     until: Option<Millis>,
     mut observe: impl FnMut(&Scheduler, &[(Time, Event)]),
 ) -> Result<Simulation, TooManyResources> {
-    let mut driver = Driver { jobs: workload.jobs, ..Driver::default() };
+    let mut driver = Driver { jobs, ..Driver::default() };
     driver.scheduler.configure(0, policy);
-    driver.scheduler.update_nodes(0, workload.nodes, &[])?;
+    driver.scheduler.update_nodes(0, nodes, &[])?;
     loop {
         driver.place();
         observe(&driver.scheduler, &driver.events);
+        driver.act_on_events();
         let next = match until {
             Some(until) => driver.next_input().filter(|&(time, _)| time <= until),
             None => driver.next_input().filter(|_| driver.has_work()),
@@ -66,10 +75,10 @@ enum Change {
 }
 
 #[derive(Default)]
-struct Driver {
+struct Driver<'a> {
     scheduler: Scheduler,
     cluster: Cluster,
-    jobs: Vec<Job>,
+    jobs: &'a [Job],
     /// For each job submitted so far. That of a live job is filled in at the end.
     outcomes: Vec<Option<Outcome>>,
     /// For each job submitted so far; no job has the id that stands for a rejected one.
@@ -86,7 +95,7 @@ fn position_of(positions: &[usize], job: JobId) -> Option<usize> {
     positions.get((job.0 as usize).checked_sub(1)?).copied()
 }
 
-impl Driver {
+impl Driver<'_> {
     fn has_work(&self) -> bool {
         self.scheduler.live_jobs() > 0 || self.ids.len() < self.jobs.len()
     }
@@ -149,31 +158,34 @@ impl Driver {
                 (id, None)
             }
             Err(refusal) => {
-                (REJECTED, Some(Outcome::Rejected { submission: submission(), at: now, refusal }))
+                let rejection = Rejection { submission: submission(), at: now, refusal };
+                (REJECTED, Some(Outcome::Rejected(Box::new(rejection))))
             }
         };
         self.ids.push(id);
         self.outcomes.push(outcome);
     }
 
-    /// Starts all that may start, and acts on the events.
+    /// Starts all that may start.
     fn place(&mut self) {
         while self.scheduler.next_placement().is_some() {}
-        self.events.clear();
         self.events.extend(self.scheduler.drain_events());
+    }
+
+    fn act_on_events(&mut self) {
         let position = |job: JobId| self.positions[job.0 as usize - 1];
         let run = |job, group: u16| &self.jobs[position(job)].runs[usize::from(group)];
-        for (now, event) in &self.events {
+        for (now, event) in self.events.drain(..) {
             match event {
                 Event::TaskStarted(start) => {
-                    self.cluster.start(*now, start.task, run(start.task.job, start.task.group));
+                    self.cluster.start(now, start.task, run(start.task.job, start.task.group));
                 }
                 Event::TaskStopping { task, cause, .. } => {
-                    self.cluster.stop(*now, *task, run(task.job, task.group), cause);
+                    self.cluster.stop(now, task, run(task.job, task.group), &cause);
                 }
                 Event::JobFinished(status) => {
-                    self.outcomes[position(status.id)] =
-                        Some(Outcome::Accepted((**status).clone()));
+                    let position = position(status.id);
+                    self.outcomes[position] = Some(Outcome::Accepted(status));
                 }
                 _ => {}
             }
@@ -183,7 +195,7 @@ impl Driver {
     fn finish(self) -> Simulation {
         let Self { scheduler, outcomes, ids, .. } = self;
         let standing = |(outcome, id): (Option<Outcome>, JobId)| {
-            outcome.or_else(|| scheduler.job(id).map(Outcome::Accepted))
+            outcome.or_else(|| Some(Outcome::Accepted(Box::new(scheduler.job(id)?))))
         };
         let jobs = outcomes.into_iter().zip(ids).filter_map(standing).collect();
         Simulation { scheduler, jobs }

@@ -6,6 +6,8 @@ mod error;
 mod history;
 mod jobs;
 mod output;
+pub mod recording;
+pub mod report;
 mod status;
 mod submit;
 mod tenants;
@@ -57,6 +59,7 @@ fn public_routes() -> Router<Api> {
         .route("/api/v1/nodes/{node}/tasks", get(tenants::list))
         .route("/api/v1/changes", get(changes::wait))
         .route("/api/v1/history", get(history::stream))
+        .route("/api/v1/report", report::route())
         .route("/api/v1/health", get(status::health))
         .route("/metrics", get(status::metrics))
 }
@@ -81,6 +84,7 @@ pub fn serve_socket(daemon: Arc<Daemon>) -> Result<()> {
         .route("/api/v1/jobs/{job}/priority", put(jobs::set_priority))
         .route("/api/v1/config", get(status::config))
         .route("/api/v1/reload", post(status::reload))
+        .route("/api/v1/recording", get(recording::stream))
         .route("/api/v1/sinks", get(status::sinks))
         .route("/api/v1/whoami", get(status::whoami))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

@@ -95,6 +95,8 @@ pub enum Command {
     Nodes,
     /// Print decisions with their reasons
     History(HistoryArgs),
+    /// Report usage, waits and lost work over a period, by queue and user
+    Report(super::report::ReportArgs),
     /// Check, show or import a configuration
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -106,8 +108,8 @@ pub enum Command {
     },
     /// List the sinks with their state and lag
     Sinks,
-    /// Run a workload in virtual time
-    Simulate(SimulateArgs),
+    /// Run a workload, a trace or the daemon's own history in virtual time, and report on it
+    Simulate(super::simulate::SimulateArgs),
     /// Watch two teams share a machine, in a temporary folder and with no set-up
     Demo,
 }
@@ -210,18 +212,6 @@ pub struct HistoryArgs {
     pub follow: bool,
 }
 
-#[derive(clap::Args)]
-pub struct SimulateArgs {
-    /// [default: one queue, `default`]
-    #[arg(short, long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    /// A YAML workload, or a trace ending in .swf or .swf.gz
-    pub workload: PathBuf,
-    /// Stop at this virtual time
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    pub until: Option<Millis>,
-}
-
 #[derive(Clone, Copy)]
 pub enum Selector {
     Id(JobId),
@@ -255,7 +245,7 @@ fn named_amount(text: &str) -> Result<(Name, u64)> {
     Ok((name, amount))
 }
 
-fn moment(text: &str) -> Result<Time> {
+pub fn moment(text: &str) -> Result<Time> {
     if let Ok(ago) = parse_duration(text.trim_end_matches(" ago")) {
         return Ok(crate::engine::now().saturating_sub(ago));
     }

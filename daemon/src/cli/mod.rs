@@ -10,6 +10,7 @@ mod jobs;
 mod output;
 mod print;
 mod queues;
+mod report;
 mod simulate;
 mod submit;
 
@@ -42,7 +43,7 @@ fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
             serve::run(serve::Options { config, state_dir, listen })?;
         }
         Command::Demo => demo::run()?,
-        Command::Simulate(args) => simulate::run(args, json)?,
+        Command::Simulate(args) => simulate::run(args, state_dir, json)?,
         Command::Config(ConfigCommand::Check { file }) => admin::check(&file, json)?,
         Command::Config(ConfigCommand::Import { xml }) => admin::import(&xml, json)?,
         command => {
@@ -71,6 +72,7 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::Why { job } => jobs::why(client, job, json).await,
         Command::History(filter) => history::print(client, filter, json).await,
         Command::Queues { users } => queues::queues(client, users, json).await,
+        Command::Report(args) => report::report(client, args, json).await,
         Command::Nodes => queues::nodes(client, json).await,
         Command::Reload { dry_run } => admin::reload(client, dry_run, json).await,
         Command::Sinks => admin::sinks(client, json).await,

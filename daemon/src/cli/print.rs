@@ -22,10 +22,11 @@ impl Display for Closed {
 
 impl std::error::Error for Closed {}
 
+fn closed(error: io::Error) -> anyhow::Error {
+    if error.kind() == io::ErrorKind::BrokenPipe { Closed.into() } else { error.into() }
+}
+
 pub fn bytes(mut to: impl Write, bytes: &[u8]) -> Result<()> {
-    let closed = |error: io::Error| {
-        if error.kind() == io::ErrorKind::BrokenPipe { Closed.into() } else { error.into() }
-    };
     to.write_all(bytes).and_then(|()| to.flush()).map_err(closed)
 }
 
@@ -44,9 +45,9 @@ pub fn message(text: impl Display) {
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    let mut text = serde_json::to_vec(value)?;
-    text.push(b'\n');
-    raw(text)
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer(&mut out, value).map_err(|error| closed(error.into()))?;
+    bytes(out, b"\n")
 }
 
 /// With no header, the rows stand alone, and none is clipped.

@@ -4,6 +4,7 @@ mod cluster;
 mod housekeeper;
 mod jobs;
 mod page;
+mod period;
 mod reader;
 mod retention;
 mod schema;

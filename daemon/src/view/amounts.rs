@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 use std::collections::BTreeMap;
 
-fn scale(resource: &str) -> u64 {
+pub fn scale(resource: &str) -> u64 {
     if resource == "memory" { 1 } else { UNIT }
 }
 

@@ -9,6 +9,8 @@ mod metrics;
 mod queues;
 mod reason;
 mod refusal;
+pub mod report;
+mod report_csv;
 mod why;
 mod words;
 

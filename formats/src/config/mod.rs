@@ -127,6 +127,11 @@ impl Config {
         Ok(config)
     }
 
+    /// Refuses a queue that no rule under `mappings` could name.
+    pub fn check_mapping_target(&self, queue: &str) -> Result<(), String> {
+        Directory::new(&self.policy.queues).check_target(queue)
+    }
+
     /// Refuses a resource that a queue names, unless it is built in, under `resources` or among
     /// those that the cluster has `offered`.
     pub fn check_resources(&self, offered: &[&str]) -> Result<(), Error> {

@@ -3,10 +3,12 @@
 mod audit;
 mod checkpoint;
 mod fork;
+mod presence;
 mod reasons;
 mod status;
 mod tenants;
 
 pub use checkpoint::Checkpoint;
+pub use presence::Presence;
 pub use reasons::Reasons;
 pub use tenants::Tenant;

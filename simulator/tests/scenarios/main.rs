@@ -33,7 +33,8 @@ impl Scenario {
                 "end" => None,
                 time => Some((time.trim_end_matches('s').parse::<f64>()? * 1000.0) as u64),
             };
-            let run = simulate(config.policy.clone(), workload.clone(), until, |scheduler, _| {
+            let (policy, nodes) = (config.policy.clone(), workload.nodes.clone());
+            let run = simulate(policy, nodes, &workload.jobs, until, |scheduler, _| {
                 faults.extend(scheduler.audit().err());
             })?;
             compare(time, expected, &view::of(&run), &mut faults);

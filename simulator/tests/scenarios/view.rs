@@ -1,7 +1,7 @@
 //! A simulation as scenarios speak of it: by names, in seconds, CPUs and GiB.
 
 use allot_scheduler::*;
-use allot_simulator::{Outcome, Simulation};
+use allot_simulator::{Outcome, Rejection, Simulation};
 use serde_json::{Map, Value, json};
 
 pub fn of(run: &Simulation) -> Value {
@@ -80,7 +80,8 @@ impl View<'_> {
     fn job(&self, outcome: &Outcome) -> (String, Value) {
         let status = match outcome {
             Outcome::Accepted(status) => status,
-            Outcome::Rejected { submission, refusal, .. } => {
+            Outcome::Rejected(rejection) => {
+                let Rejection { submission, refusal, .. } = &**rejection;
                 let view = json!({"state": "rejected", "refusal": variant(refusal)});
                 return (submission.name.to_string(), view);
             }
