@@ -19,6 +19,18 @@ impl Error {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, message)
     }
 
+    pub fn malformed(message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn missing(message: impl Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.0 == StatusCode::UNPROCESSABLE_ENTITY
+    }
+
     pub fn forbidden(message: impl Display) -> Self {
         Self::new(StatusCode::FORBIDDEN, message)
     }
@@ -29,7 +41,7 @@ impl Error {
         } else {
             format!("there is no job {job}")
         };
-        Self::new(StatusCode::NOT_FOUND, message)
+        Self::missing(message)
     }
 }
 

@@ -3,19 +3,25 @@
 use super::Api;
 use super::error::{Error, Reply};
 use super::jobs::queue_path;
+use super::listing::is_within;
+use super::port::Slot;
 use super::wire::HistoryQuery;
 use crate::engine::Engine;
 use crate::journal::{Key, Reader, Seq, jobs_of};
 use crate::view::{EventView, Words};
-use allot_scheduler::{Check, Event, Fate, JobId, JobSpec, Time};
-use anyhow::Result;
+use allot_scheduler::{Check, Event, Fate, Group, JobId, JobSpec, Names, Time};
+use anyhow::{Result, ensure};
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Query, State};
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use bytes::Bytes;
+use http_body_util::BodyExt;
 use http_body_util::channel::{Channel, Sender};
 use std::collections::VecDeque;
+use tokio::sync::oneshot;
 
 /// How many events are looked at first when only the latest are wanted.
 const FIRST_STRETCH: Seq = 256;
@@ -42,36 +48,33 @@ struct Scan {
     user: Option<String>,
     types: Option<String>,
     job: Option<JobFilter>,
+    _slot: Option<Extension<Slot>>,
 }
 
-fn is_within(path: &str, above: &str) -> bool {
-    path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+/// The keys of the pages that may bear on a job.
+pub fn keys_of(job: JobId, spec: &JobSpec) -> Vec<Key> {
+    spec.groups.iter().map(|group| Key::request(&group.request)).chain([Key::job(job)]).collect()
+}
+
+/// Whether the check is one that the job's waiting tasks meet.
+pub fn is_verdict_on(spec: &JobSpec, check: &Check, names: &Names) -> bool {
+    let is_asked = |group: &Group| {
+        (group.request, &group.selector) == (check.demand.request, &check.demand.selector)
+    };
+    spec.groups.iter().any(is_asked)
+        && check.level.is_none_or(|level| {
+            is_within(names.queue(spec.queue), names.queue(level.queue))
+                && level.user.is_none_or(|user| names.user(user) == spec.user)
+        })
 }
 
 impl JobFilter {
-    fn keys(&self) -> Vec<Key> {
-        self.spec
-            .groups
-            .iter()
-            .map(|group| Key::request(&group.request))
-            .chain([Key::job(self.id)])
-            .collect()
-    }
-
-    fn is_held_up_by(&self, check: &Check, view: &EventView) -> bool {
-        let (queue, user) = view.subject();
-        self.pending > 0
-            && self.spec.groups.iter().any(|group| {
-                (group.request, &group.selector) == (check.demand.request, &check.demand.selector)
-            })
-            && queue.is_none_or(|above| is_within(view.words.names.queue(self.spec.queue), above))
-            && user.is_none_or(|user| user == self.spec.user)
-    }
-
     fn takes(&mut self, view: &EventView) -> bool {
         let jobs = jobs_of(&view.recorded.event);
         match &view.recorded.event {
-            Event::Waiting { check, .. } => return self.is_held_up_by(check, view),
+            Event::Waiting { check, .. } => {
+                return self.pending > 0 && is_verdict_on(&self.spec, check, view.words.names);
+            }
             _ if jobs[0] != Some(self.id) => {}
             Event::TaskStarted(_) => self.pending = self.pending.saturating_sub(1),
             Event::TaskEnded(end) => {
@@ -90,12 +93,18 @@ impl JobFilter {
 impl Scan {
     /// Shows `found` what matches in the next stretch of the journal.
     fn step(&mut self, upto: Seq, mut found: impl FnMut(&EventView) -> Result<()>) -> Result<()> {
-        let keys = self.job.as_ref().map(JobFilter::keys);
+        let keys = self.job.as_ref().map(|job| keys_of(job.id, &job.spec));
+        let from = self.after;
         self.after = self
             .reader
             .read(self.after, upto, keys.as_deref())?
             .last()
             .map_or(upto, |last| last.seq);
+        // The stream breaks off, so that the client comes back and is told.
+        ensure!(
+            self.reader.removed()? <= from.max(self.shown),
+            "retention has overtaken the reader"
+        );
         let words = Words::recorded(self.reader.names());
         for recorded in self.reader.events() {
             let view = EventView { recorded, words };
@@ -188,11 +197,17 @@ impl Scan {
 
 pub async fn stream(
     State(api): State<Api>,
+    slot: Option<Extension<Slot>>,
     Query(query): Query<HistoryQuery>,
 ) -> Reply<impl IntoResponse> {
     let queue = queue_path(&api, query.queue.clone()).await?;
     let (job, since) = (query.job, query.since_ms.unwrap_or(0));
+    let (resumed, shown) = (query.after_seq.is_some(), query.after_seq.unwrap_or(0));
     let locate = move |engine: &mut Engine| -> Reply<_> {
+        let last = engine.journal.last_seq();
+        if shown > last {
+            return Err(Error::refused(format!("there is no event {shown}; the last is {last}")));
+        }
         let Some(id) = job else { return Ok((None, 0, Seq::MAX)) };
         let spec = super::caller::find(engine, id)?.status.spec;
         let stored = engine.journal.stored(id)?.ok_or_else(|| Error::no_job(id, 0))?;
@@ -207,16 +222,27 @@ pub async fn stream(
     let (job, before_job, end) = api.daemon.engine.change(locate).await??;
     let journal = api.daemon.state_dir.journal();
     let reader = Reader::open(&journal)?;
-    let shown = query.after_seq.unwrap_or(0);
     let after = if job.is_some() { before_job } else { shown.max(reader.before(since)?) };
+    let removed = reader.removed()?;
+    if resumed && shown.max(after) < removed {
+        let message =
+            format!("the events up to {removed} are past the retention; resume from there");
+        return Err(Error::new(StatusCode::GONE, message));
+    }
+    let after = after.max(removed);
     let end = query.before_seq.map_or(end, |before| end.min(before.saturating_sub(1)));
     let (user, types) = (query.user.clone(), query.types.clone());
-    let scan = Scan { reader, after, shown, end, since, queue, user, types, job };
-    let (mut lines, body) = Channel::new(2);
+    let scan = Scan { reader, after, shown, end, since, queue, user, types, job, _slot: slot };
+    let (mut lines, body) = Channel::new(1);
+    // This goes with the body, which ends the scan as soon as the client hangs up.
+    let (connected, hung_up) = oneshot::channel::<()>();
+    let body = body.map_frame(move |frame| (frame, &connected).0);
     tokio::spawn(async move {
-        if let Err(error) = scan.send(api, query, &mut lines).await {
-            lines.abort(error);
-        }
+        let outcome = tokio::select! {
+            outcome = scan.send(api, query, &mut lines) => outcome,
+            _ = hung_up => Ok(()),
+        };
+        outcome.unwrap_or_else(|error| lines.abort(error));
     });
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::new(body)))
 }

@@ -3,29 +3,30 @@
 mod caller;
 mod changes;
 mod error;
+mod failures;
 mod history;
 mod jobs;
+mod listing;
 mod output;
+mod port;
 pub mod recording;
 pub mod report;
 mod status;
+mod study;
 mod submit;
 mod tenants;
 mod why;
 pub mod wire;
+mod yarn;
 
 use crate::journal::Reader;
 use crate::serve::Daemon;
 use crate::state_dir::{SOCKET, is_root};
 use anyhow::{Context, Result};
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request};
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::extract::DefaultBodyLimit;
+use axum::middleware;
 use axum::routing::{get, post, put};
-use error::Error;
-use std::net::IpAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -36,9 +37,14 @@ const MAX_BODY_BYTES: usize = 8 << 20;
 struct Api {
     daemon: Arc<Daemon>,
     accounts: Arc<caller::Accounts>,
+    cluster: yarn::Cluster,
 }
 
 impl Api {
+    fn new(daemon: Arc<Daemon>) -> Self {
+        Self { cluster: yarn::Cluster::of(&daemon.state_dir), daemon, accounts: Arc::default() }
+    }
+
     /// Reads the journal on a thread that may block.
     async fn read<T: Send + 'static>(
         &self,
@@ -62,9 +68,17 @@ fn public_routes() -> Router<Api> {
         .route("/api/v1/report", report::route())
         .route("/api/v1/health", get(status::health))
         .route("/metrics", get(status::metrics))
+        .merge(yarn::routes())
 }
 
-pub fn serve_socket(daemon: Arc<Daemon>) -> Result<()> {
+pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result<()> {
+    let api = Api::new(daemon);
+    port.map(|port| port::serve(public_routes().with_state(api.clone()), port)).transpose()?;
+    serve_socket(api)
+}
+
+fn serve_socket(api: Api) -> Result<()> {
+    let daemon = &api.daemon;
     let path = daemon.state_dir.path().join(SOCKET);
     // The lock on the folder shows that whoever made this one has gone.
     std::fs::remove_file(&path).ok();
@@ -74,7 +88,6 @@ pub fn serve_socket(daemon: Arc<Daemon>) -> Result<()> {
         &path,
         PermissionsExt::from_mode(if is_root() { 0o666 } else { 0o600 }),
     )?;
-    let api = Api { daemon, accounts: Arc::default() };
     let routes = public_routes()
         .route("/api/v1/jobs", post(submit::submit))
         .route("/api/v1/dry-run", post(submit::dry_run))
@@ -89,38 +102,11 @@ pub fn serve_socket(daemon: Arc<Daemon>) -> Result<()> {
         .route("/api/v1/whoami", get(status::whoami))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(api.clone(), caller::identify))
+        .layer(middleware::from_fn(failures::uniform_errors))
         .with_state(api);
     tokio::spawn(
         axum::serve(listener, routes.into_make_service_with_connect_info::<caller::Peer>())
             .into_future(),
     );
     Ok(())
-}
-
-pub fn serve_port(daemon: Arc<Daemon>, listener: std::net::TcpListener) -> Result<()> {
-    let mut routes = public_routes().with_state(Api { daemon, accounts: Arc::default() });
-    if listener.local_addr()?.ip().is_loopback() {
-        routes = routes.layer(middleware::from_fn(refuse_foreign_hosts));
-    }
-    listener.set_nonblocking(true)?;
-    tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).into_future());
-    Ok(())
-}
-
-/// Otherwise a web page could read the loopback port through a name that it points there.
-async fn refuse_foreign_hosts(request: Request, next: Next) -> Response {
-    let authority = request
-        .headers()
-        .get(header::HOST)
-        .and_then(|host| axum::http::uri::Authority::try_from(host.as_bytes()).ok());
-    let is_local = |host: &str| {
-        host.eq_ignore_ascii_case("localhost")
-            || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    };
-    match authority.is_some_and(|authority| is_local(authority.host())) {
-        true => next.run(request).await,
-        false => {
-            Error::new(StatusCode::FORBIDDEN, "this port answers only to localhost").into_response()
-        }
-    }
 }

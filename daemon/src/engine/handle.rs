@@ -1,6 +1,9 @@
+mod pace;
+
 use super::{Engine, Request};
 use crate::journal::Callback;
 use anyhow::{Context, Result};
+use pace::Turn;
 use tokio::sync::{mpsc, oneshot};
 
 /// Lets other threads run code on the engine's. Whatever they run holds up scheduling, so it must be short.
@@ -8,6 +11,11 @@ use tokio::sync::{mpsc, oneshot};
 pub struct Handle(pub(super) mpsc::UnboundedSender<Request>);
 
 impl Handle {
+    /// From now on this thread's questions reach the engine one at a time, with rests between them.
+    pub fn pace_this_thread() {
+        pace::begin();
+    }
+
     pub fn tell(&self, request: impl FnOnce(&mut Engine) + Send + 'static) {
         self.0.send(Box::new(request)).ok();
     }
@@ -42,8 +50,9 @@ impl Handle {
         stage: fn(&mut Engine) -> &mut Vec<Callback>,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
+        let turn = Turn::wait().await;
         self.tell(move |engine| {
-            let value = request(engine);
+            let value = turn.spend(|| request(engine));
             stage(engine).push(Box::new(move || drop(reply.send(value))));
         });
         answer.await.ok().context(crate::engine::STOPPING)

@@ -1,7 +1,7 @@
-use super::jobs::{self, JobFilter, Listed};
+use super::jobs::{self, Finished, JobFilter, Listed, Stored};
 use super::page::{self, Key, Recorded};
 use super::{Seq, schema};
-use allot_scheduler::{Names, Replay, Scheduler, Time};
+use allot_scheduler::{JobId, Names, Replay, Scheduler, Time};
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension};
 use std::path::Path;
@@ -107,6 +107,34 @@ impl Reader {
         Ok(())
     }
 
+    /// Shows `visit` the events with `after < seq <= upto`, newest first, until it returns false.
+    pub fn read_back(
+        &mut self,
+        after: Seq,
+        mut upto: Seq,
+        keys: Option<&[Key]>,
+        mut visit: impl FnMut(&Recorded, &Names) -> bool,
+    ) -> Result<()> {
+        let sql = "SELECT max(first_seq) FROM events WHERE first_seq <= ?";
+        while upto > after {
+            let first: Option<Seq> =
+                self.db.prepare_cached(sql)?.query_row([upto], |row| row.get(0))?;
+            let Some(first) = first else { break };
+            self.read(after.max(first - 1), upto, keys)?;
+            if !self.events.iter().rev().all(|recorded| visit(recorded, &self.names)) {
+                break;
+            }
+            upto = first - 1;
+        }
+        Ok(())
+    }
+
+    /// The last event that retention has removed, or 0.
+    pub fn removed(&self) -> Result<Seq> {
+        let sql = "SELECT coalesce((SELECT min(first_seq) - 1 FROM events), (SELECT max(seq) FROM checkpoints), 0)";
+        Ok(self.db.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
+    }
+
     /// The end of the last page that is wholly before `time`, or 0.
     pub fn before(&self, time: Time) -> Result<Seq> {
         let sql = "SELECT last_seq FROM events WHERE keys IS NOT NULL AND last_time < ? ORDER BY last_time DESC, first_seq DESC LIMIT 1";
@@ -173,6 +201,14 @@ impl Reader {
             }
         }
         Ok(last)
+    }
+
+    pub fn finished(&self, job: JobId) -> Result<Option<Finished>> {
+        jobs::finished(&self.db, job)
+    }
+
+    pub fn stored(&self, job: JobId) -> Result<Option<Stored>> {
+        jobs::stored(&self.db, job)
     }
 
     pub fn list(&self, filter: &JobFilter) -> Result<Vec<Listed>> {

@@ -9,7 +9,7 @@ mod watch;
 
 pub use health::Health;
 pub use reload::{ReloadOutcome, check};
-pub use timings::Timings;
+pub use timings::{Latency, Timings};
 
 use crate::engine::{self, Handle, Parts};
 use crate::journal::Seq;
@@ -146,11 +146,10 @@ async fn serve(
     port: Option<TcpListener>,
     mut inbox: mpsc::UnboundedReceiver<Prompt>,
 ) -> Result<()> {
-    if let Some(port) = port {
+    if let Some(port) = &port {
         tracing::info!("listening on http://{} (read-only)", port.local_addr()?);
-        api::serve_port(daemon.clone(), port)?;
     }
-    api::serve_socket(daemon.clone())?;
+    api::serve(daemon.clone(), port)?;
     tracing::info!("ready, with the state folder {}", daemon.state_dir.path().display());
     sd_notify::notify(&[NotifyState::Ready]).ok();
     loop {
