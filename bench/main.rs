@@ -1,5 +1,6 @@
 //! `cargo bench -p allot-daemon [-- SECTION…]` prints every figure in `docs/benchmarks.md`.
 
+mod console;
 mod daemon;
 mod footprint;
 mod hyperqueue;
@@ -33,6 +34,7 @@ const SECTIONS: &[Section] = &[
     ("sinks", sinks::run),
     ("reload", policy::reloads),
     ("preemption", policy::preemption),
+    ("console", console::run),
 ];
 
 fn main() -> Result<()> {

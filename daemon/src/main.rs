@@ -3,6 +3,7 @@
 mod api;
 mod cli;
 mod cluster;
+mod console;
 mod engine;
 mod journal;
 mod serve;

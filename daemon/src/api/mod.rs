@@ -73,7 +73,8 @@ fn public_routes() -> Router<Api> {
 
 pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result<()> {
     let api = Api::new(daemon);
-    port.map(|port| port::serve(public_routes().with_state(api.clone()), port)).transpose()?;
+    let routes = public_routes().with_state(api.clone()).merge(crate::console::routes());
+    port.map(|port| port::serve(routes, port)).transpose()?;
     serve_socket(api)
 }
 

@@ -34,6 +34,9 @@ pub struct SimulateArgs {
     /// The same for a trace's groups, as in g3=research
     #[arg(long, value_name = "GROUP=QUEUE", value_delimiter = ',', value_parser = pair, conflicts_with = "history")]
     pub map_group: Vec<(Name, Name)>,
+    /// Also write a report with charts, as one file for a browser
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     pub form: Form,
 }

@@ -16,10 +16,11 @@ use super::print;
 use crate::api::recording::RecordingQuery;
 use crate::state_dir::StateDir;
 use allot_formats::workload::Workload;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use compare::Comparison;
 use results::{Jobs, Results};
 use setup::Setup;
+use std::path::Path;
 use subject::Subject;
 
 pub fn run(args: SimulateArgs, state_dir: Option<StateDir>, json: bool) -> Result<()> {
@@ -47,6 +48,16 @@ pub fn run(args: SimulateArgs, state_dir: Option<StateDir>, json: bool) -> Resul
         results::warn(&other, &format!("{}: ", other.name.as_deref().unwrap_or_default()));
         Comparison::new(&run, other)
     });
+    let unnamed = if args.history { "as it was" } else { "default" };
+    if let Some(file) = &args.html {
+        let page = crate::console::report_page(&serde_json::json!({
+            "workload": args.workload.as_deref().map_or("The history".into(), Path::to_string_lossy),
+            "config": run.name.as_deref().unwrap_or(unnamed),
+            "report": run.report,
+            "compare": compare,
+        }));
+        std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?;
+    }
     let results = Results {
         config: run.name.as_deref(),
         seconds: &run.report.seconds,
@@ -63,7 +74,7 @@ pub fn run(args: SimulateArgs, state_dir: Option<StateDir>, json: bool) -> Resul
     } else if args.form.csv {
         print::raw(run.report.to_csv()?)
     } else {
-        results.print(if args.history { "as it was" } else { "default" }, args.form.users)
+        results.print(unnamed, args.form.users)
     };
     // The process is about to end, and freeing millions of jobs one by one takes a while.
     drop(results);

@@ -1,0 +1,178 @@
+// Nodes, with their tasks and reservations.
+
+import { Refusal, get } from "./api.js";
+import { h } from "./dom.js";
+import { amount, amounts, count, counted, roughly, secondsOf } from "./format.js";
+import { filters, heading, jobLink, link, nodeLink, paged, queueLink, userLink } from "./links.js";
+import { explanation } from "./why.js";
+import { card, chip, command, empty, facts, meter, table, tile } from "./widgets.js";
+
+/** @import {Context, Machine, Page, Tenant, View} from "./types.js" */
+/** @import {Column} from "./widgets.js" */
+
+/** @param {Machine} node */
+const labelsOf = (node) => Object.entries(node.labels).map(([key, value]) => `${key}=${value}`);
+
+/** @param {Machine} node @param {string} resource */
+function nodeMeter(node, resource) {
+  const [used, reserved, total] = [node.used, node.reserved, node.resources].map(
+    (all) => all[resource] ?? 0,
+  );
+  const label = `${amount(resource, used)} used and ${amount(resource, reserved)} reserved of ${amount(resource, total)}`;
+  return meter(label, total, [
+    ["used", used],
+    ["reserved", reserved],
+  ]);
+}
+
+/** @param {Machine} node */
+function reservation({ reserved, reserved_for }) {
+  return (
+    reserved_for != null && [
+      amounts(reserved) || "the next free room",
+      " for ",
+      jobLink(reserved_for),
+    ]
+  );
+}
+
+/** @param {Context} context @param {Machine} node @param {boolean} isOnly @returns {Promise<Page>} */
+async function nodePage({ signal, query, now }, node, isOnly) {
+  const path = `nodes/${encodeURIComponent(node.name)}`;
+  /** @type {Tenant[]} */
+  const tenants = await get(signal, `${path}/tasks`);
+  const why = await get(signal, `${path}/why`);
+  const [rows, pages] = paged(tenants, query);
+  const tasks = table(rows, (tenant) => tenant.job, [
+    ["Job", ({ job, name }) => jobLink(job, [h("span.id", {}, job), h("bdi", {}, name)]), "name"],
+    ["User", (tenant) => userLink(tenant.user), "name extra"],
+    ["Queue", (tenant) => queueLink(tenant.queue), "name extra"],
+    ["Tasks", (tenant) => count(tenant.tasks), "number"],
+    [
+      "Using",
+      ({ used, stopping }) => [
+        amounts(used),
+        " ",
+        stopping > 0 && chip(`${stopping} stopping`, "red"),
+      ],
+      "wide",
+    ],
+    ["For", (tenant) => roughly(now - secondsOf(tenant.since)), "number"],
+  ]);
+  const idle = empty(
+    "Nothing runs here",
+    "Tasks appear as they start. Try ",
+    command("allot submit --array 1-4 -- sleep 60"),
+  );
+  const usage = Object.entries(node.resources).map(([resource, total]) =>
+    tile(
+      resource,
+      amount(resource, node.used[resource]),
+      `of ${amount(resource, total)}`,
+      nodeMeter(node, resource),
+    ),
+  );
+  const details = facts([
+    ["Reserved", reservation(node) || "Nothing"],
+    ["Labels", labelsOf(node).join(", ")],
+    ["Memory", node.memory_enforced ? "Enforced" : "Not enforced"],
+    ["CPU", node.cpu_weighted ? "Weighted" : "Not weighted"],
+    ["Because", node.not_enforced_because],
+  ]);
+  return {
+    title: node.name,
+    staleAfterMs: tenants.length ? 5000 : undefined,
+    content: [
+      heading(
+        node.name,
+        isOnly && h("span.quiet", {}, "The only node"),
+        isOnly ? [] : [link("/nodes", "Nodes")],
+      ),
+      h("div.tiles", {}, usage, tile("Tasks", count(node.running_tasks), "running")),
+      h(
+        "div.columns",
+        {},
+        explanation("Its free room", why),
+        card("Reservation and limits", null, details),
+      ),
+      card("Tasks", null, rows.length ? [tasks, pages] : idle),
+    ],
+  };
+}
+
+/** @type {View} */
+export async function nodeView(context) {
+  /** @type {Machine[]} */
+  const nodes = await get(context.signal, "nodes");
+  const node = nodes.find(({ name }) => name === context.key);
+  if (!node) throw new Refusal(`there is no node ${context.key}`);
+  return nodePage(context, node, nodes.length === 1);
+}
+
+/** @type {View} */
+export async function nodesView(context) {
+  /** @type {Machine[]} */
+  const nodes = await get(context.signal, "nodes");
+  if (nodes.length === 1) return nodePage(context, nodes[0], true);
+  const search = context.query.search?.toLowerCase() ?? "";
+  const [rows, pages] = paged(
+    nodes.filter((node) => [node.name, ...labelsOf(node)].join(" ").toLowerCase().includes(search)),
+    context.query,
+  );
+  const resources = [...new Set(nodes.flatMap((node) => Object.keys(node.resources)))];
+  const total = (/** @type {string} */ resource) => {
+    const [used, all] = /** @type {const} */ (["used", "resources"]).map((part) =>
+      nodes.reduce((sum, node) => sum + (node[part][resource] ?? 0), 0),
+    );
+    return tile(
+      resource,
+      amount(resource, used),
+      `of ${amount(resource, all)}`,
+      meter(resource, all, [["used", used]]),
+    );
+  };
+  /** @returns {Column<Machine>} */
+  const column = (/** @type {string} */ resource, /** @type {number} */ at) => [
+    resource,
+    (node) =>
+      node.resources[resource] > 0 &&
+      h(
+        "div.progress",
+        {},
+        nodeMeter(node, resource),
+        `${amount(resource, node.used[resource])} of ${amount(resource, node.resources[resource])}`,
+      ),
+    at ? "gauge extra" : "gauge",
+  ];
+  const list = table(rows, (node) => node.name, [
+    ["Node", (node) => nodeLink(node.name), "name"],
+    ...resources.map(column),
+    ["Tasks", (node) => count(node.running_tasks), "number"],
+    ["Reserved", reservation, "wide"],
+    ["Labels", (node) => labelsOf(node).join(", "), "name quiet extra"],
+  ]);
+  const none = nodes.length
+    ? empty("No node matches", link("/nodes", "Show all nodes"))
+    : empty("No nodes", "Jobs wait until one joins.");
+  return {
+    title: "Nodes",
+    content: [
+      heading("Nodes", null),
+      h(
+        "div.tiles",
+        {},
+        tile(
+          "Nodes",
+          count(nodes.length),
+          `running ${counted(
+            nodes.reduce((sum, node) => sum + node.running_tasks, 0),
+            "task",
+          )}`,
+        ),
+        resources.map(total),
+      ),
+      filters(context.query, [["search", "Search by name or label"]]),
+      card(null, null, rows.length ? [list, pages] : none),
+    ],
+  };
+}
