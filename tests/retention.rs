@@ -42,6 +42,12 @@ fn a_full_journal_loses_its_oldest_part() {
     wait_until("the first events to go", || {
         rig.history("").first().is_none_or(|it| it["seq"] != 1)
     });
+    let resume =
+        |seq: u64| rig.ask_port("localhost", &format!("GET /api/v1/history?after_seq={seq}"));
+    let (status, error) = resume(3);
+    assert_eq!(status, 410);
+    assert_contains(&error, &["past the retention"]);
+    assert_eq!(resume(1_000_000).0, 422);
     assert_eq!(std::fs::read_dir(rig.path("state/output")).unwrap().count(), 1);
 
     rig.crash_and_restart();

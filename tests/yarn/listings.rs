@@ -17,7 +17,7 @@ fn the_cluster_and_its_nodes_have_yarns_shapes_and_true_numbers() {
     assert_shape(nodes, "[Node]");
     let sum = |key: &str| nodes[0][key].as_u64().unwrap() + nodes[1][key].as_u64().unwrap();
     assert_eq!(["usedVirtualCores", "availableVirtualCores"].map(sum), [12, 4]);
-    assert_eq!(rig.yarn("nodes?states=LOST,unhealthy"), json!({"nodes": {}}));
+    assert_eq!(rig.yarn("nodes/?states=LOST,unhealthy"), json!({"nodes": {}}));
 }
 
 #[test]
@@ -28,6 +28,12 @@ fn queues_show_their_shares_as_percentages() {
     assert_shape(root, "Root");
     assert_shape(leaves, "[Leaf]");
     assert_has(root, json!({"type": "capacityScheduler", "capacity": 100, "usedCapacity": 75}));
+    let last = json!([{"queue": "root.ops"}, {"queue": "root.ops"}, {"queue": "N/A"}, {"queue": "root.ops"}]);
+    assert_has(&root["health"]["operationsInfo"], last);
+    assert_has(
+        &root["health"]["lastRunDetails"][2],
+        json!({"count": 1, "resources": {"vCores": 8}}),
+    );
     assert_has(eng, json!({"queueName": "eng", "capacity": 75, "numApplications": 2}));
     assert_has(
         leaves,

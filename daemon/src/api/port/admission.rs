@@ -20,7 +20,7 @@ const SMALL_BYTES: u64 = 64 << 10;
 #[derive(Clone)]
 pub struct Limits {
     working: Arc<Semaphore>,
-    /// Streams and long polls, which would otherwise keep all other requests out.
+    /// Streams, long polls and reports, which would otherwise keep all other requests out.
     lingering: Arc<Semaphore>,
     unread: Arc<Semaphore>,
 }
@@ -29,6 +29,18 @@ pub struct Limits {
 #[derive(Clone)]
 pub struct Slot {
     _held: Arc<OwnedSemaphorePermit>,
+}
+
+/// A client that hangs up may leave work queued for the reading threads. Its slot then queues behind
+/// that, so that hanging up again and again cannot pile work up.
+struct InHand(Option<Slot>);
+
+impl Drop for InHand {
+    fn drop(&mut self) {
+        if let Some(slot) = self.0.take() {
+            tokio::task::spawn_blocking(move || drop(slot));
+        }
+    }
 }
 
 /// Bytes that count against the limit until the last of them is written.
@@ -49,7 +61,7 @@ fn busy(with: &str) -> Error {
 
 fn lingers(uri: &Uri) -> bool {
     let keys = serde_urlencoded::from_str::<Vec<(String, String)>>(uri.query().unwrap_or_default());
-    matches!(uri.path(), "/api/v1/history" | "/api/v1/changes")
+    matches!(uri.path(), "/api/v1/history" | "/api/v1/changes" | "/api/v1/report")
         || keys.is_ok_and(|keys| keys.iter().any(|(key, _)| key == "wait_ms"))
 }
 
@@ -94,7 +106,8 @@ pub async fn admit(
 ) -> Reply<Response> {
     let slot = limits.slot(&request.uri().clone()).await?;
     request.extensions_mut().insert(slot.clone());
-    // A task of its own, so that a client that hangs up cannot leave work behind that holds no slot.
-    let answer = tokio::spawn(async move { (next.run(request).await, slot).0 });
-    limits.count_unread(answer.await.map_err(anyhow::Error::from)?).await
+    let mut in_hand = InHand(Some(slot));
+    let response = next.run(request).await;
+    in_hand.0 = None;
+    limits.count_unread(response).await
 }

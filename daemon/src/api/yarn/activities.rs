@@ -18,7 +18,6 @@ use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-const APPS_PER_QUEUE: usize = 100;
 const PASSES: (i64, i64) = (10, 500);
 /// `bulk-activities` looks no further back than this many events.
 const LOOK_BACK: Seq = 100_000;
@@ -88,7 +87,7 @@ fn present_pass(scheduler: &Scheduler, cluster: Cluster, node: NodeId, grouped: 
         let waits = TaskCounts::sum(&job.counts).pending > 0;
         jobs.entry(job.spec.queue).or_default().push((!waits, Reverse(job.spec.priority), job.id));
     }
-    let mut pass = Pass::new(cluster, words);
+    let (mut pass, most) = (Pass::new(cluster, words), super::listed_per_queue(jobs.len()));
     for queue in scheduler.queues() {
         let level = pass.queue(queue.id);
         if queue.usage.pending_tasks == 0 {
@@ -96,7 +95,7 @@ fn present_pass(scheduler: &Scheduler, cluster: Cluster, node: NodeId, grouped: 
         }
         let mut jobs = jobs.remove(&queue.id).unwrap_or_default();
         jobs.sort_unstable();
-        for job in jobs.iter().take(APPS_PER_QUEUE).filter_map(|&(.., job)| scheduler.job(job)) {
+        for job in jobs.iter().take(most).filter_map(|&(.., job)| scheduler.job(job)) {
             let diagnoses = diagnosis::present(job.id, scheduler, Some(node));
             let attempt = diagnoses.first().map_or_else(
                 || {
@@ -112,7 +111,7 @@ fn present_pass(scheduler: &Scheduler, cluster: Cluster, node: NodeId, grouped: 
                 diagnosis.queue.inspect(|&queue| pass.blame(queue, diagnosis));
             }
         }
-        if let Some(more @ 1..) = jobs.len().checked_sub(APPS_PER_QUEUE) {
+        if let Some(more @ 1..) = jobs.len().checked_sub(most) {
             let note = Activity::new(Outcome::Skipped, Some(format!("{more} more are not listed")));
             pass.queue(queue.id).children.push(Activity { name: Some("...".into()), ..note });
         }

@@ -166,15 +166,20 @@ fn describe(node: &NodeStatus, scheduler: &Scheduler) -> Value {
             "totalResource": resource(&node.total, words),
             "allocationTags": {},
             "nodeAttributesInfo": {},
-            "resourceUtilization": zeros(
-                "nodePhysicalMemoryMB nodeVirtualMemoryMB nodeCPUUsage containersCPUUsage
-                aggregatedContainersPhysicalMemoryMB aggregatedContainersVirtualMemoryMB",
-            ),
+            "memUtilization": 0.0,
+            "cpuUtilization": 0.0,
+            "resourceUtilization": merged([
+                json!({"nodeCPUUsage": 0.0, "containersCPUUsage": 0.0}),
+                zeros(
+                    "nodePhysicalMemoryMB nodeVirtualMemoryMB aggregatedContainersPhysicalMemoryMB
+                    aggregatedContainersVirtualMemoryMB",
+                ),
+            ]),
         }),
         wrapped("nodeLabels", labels.into_iter().map(Value::from).collect()),
         zeros(
-            "memUtilization cpuUtilization numRunningOpportContainers usedMemoryOpportGB
-            usedVirtualCoresOpport numQueuedContainers",
+            "numRunningOpportContainers usedMemoryOpportGB usedVirtualCoresOpport
+            numQueuedContainers",
         ),
     ])
 }

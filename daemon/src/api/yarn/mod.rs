@@ -8,6 +8,7 @@ mod apps;
 mod attempts;
 mod cluster;
 mod diagnosis;
+mod health;
 mod ids;
 mod jmx;
 mod queues;
@@ -27,34 +28,36 @@ pub const PREFIX: &str = "/ws/";
 
 pub fn routes() -> Router<Api> {
     let attempt = "/apps/{app}/appattempts/{attempt}";
-    let service = Router::new()
-        .route("/", get(cluster::info))
-        .route("/info", get(cluster::info))
-        .route("/metrics", get(cluster::metrics))
-        .route("/nodes", get(cluster::nodes))
-        .route("/nodes/{node}", get(cluster::node))
-        .route("/scheduler", get(queues::scheduler))
-        .route("/scheduler/activities", get(activities::present))
-        .route("/scheduler/bulk-activities", get(activities::bulk))
-        .route("/scheduler/app-activities/{app}", get(app_activities::list))
-        .route("/apps", get(apps::list))
-        .route("/appstatistics", get(apps::statistics))
-        .route("/apps/{app}", get(apps::show))
-        .route("/apps/{app}/state", get(apps::state))
-        .route("/apps/{app}/queue", get(apps::queue))
-        .route("/apps/{app}/priority", get(apps::priority))
-        .route("/apps/{app}/timeouts", get(apps::timeouts))
-        .route("/apps/{app}/timeouts/{kind}", get(apps::timeout))
-        .route("/apps/{app}/appattempts", get(attempts::list))
-        .route(attempt, get(attempts::show))
-        .route(&format!("{attempt}/containers"), get(attempts::containers))
-        .route(&format!("{attempt}/containers/{{container}}"), get(attempts::container));
+    let routes = [
+        ("", get(cluster::info)),
+        ("/info", get(cluster::info)),
+        ("/metrics", get(cluster::metrics)),
+        ("/nodes", get(cluster::nodes)),
+        ("/nodes/{node}", get(cluster::node)),
+        ("/scheduler", get(queues::scheduler)),
+        ("/scheduler/activities", get(activities::present)),
+        ("/scheduler/bulk-activities", get(activities::bulk)),
+        ("/scheduler/app-activities/{app}", get(app_activities::list)),
+        ("/apps", get(apps::list)),
+        ("/appstatistics", get(apps::statistics)),
+        ("/apps/{app}", get(apps::show)),
+        ("/apps/{app}/state", get(apps::state)),
+        ("/apps/{app}/queue", get(apps::queue)),
+        ("/apps/{app}/priority", get(apps::priority)),
+        ("/apps/{app}/timeouts", get(apps::timeouts)),
+        ("/apps/{app}/timeouts/{kind}", get(apps::timeout)),
+        ("/apps/{app}/appattempts", get(attempts::list)),
+        (attempt, get(attempts::show)),
+        (&format!("{attempt}/containers"), get(attempts::containers)),
+        (&format!("{attempt}/containers/{{container}}"), get(attempts::container)),
+    ];
+    let service = routes.into_iter().fold(Router::new(), |router, (path, handler)| {
+        let path = format!("/ws/v1/cluster{path}");
+        router.route(&format!("{path}/"), handler.clone()).route(&path, handler)
+    });
     // Clients take this page as the sign of a ResourceManager that is active.
     let page = Html(r#"<!doctype html><title>allot</title><a href="/">allot</a>"#);
-    Router::new()
-        .nest("/ws/v1/cluster", service)
-        .route("/cluster", get(page))
-        .route("/jmx", get(jmx::beans))
+    service.route("/cluster", get(page)).route("/jmx", get(jmx::beans))
 }
 
 /// An error as YARN words it.
@@ -70,6 +73,11 @@ pub fn remote_exception(status: StatusCode, message: &str) -> Value {
         "message": message,
         "javaClassName": format!("{package}.{exception}"),
     }})
+}
+
+/// How many jobs or users each of so many queues may list, so that a reply stays of a sane size.
+fn listed_per_queue(queues: usize) -> usize {
+    (5_000 / queues.max(1)).clamp(1, 100)
 }
 
 /// One object with the fields of all.

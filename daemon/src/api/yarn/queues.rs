@@ -1,7 +1,8 @@
 //! `scheduler`: the tree of queues, with their shares as percentages.
 
+use super::health::health;
 use super::units::{kinds, percent, resource, resource_name, usage_by_partition, whole};
-use super::{merged, wrapped};
+use super::{listed_per_queue, merged, wrapped};
 use crate::api::Api;
 use crate::api::error::Reply;
 use crate::view::Words;
@@ -15,7 +16,14 @@ use std::collections::HashMap;
 const NO_LIMIT: u32 = i32::MAX as u32;
 
 pub async fn scheduler(State(api): State<Api>) -> Reply<Json<Value>> {
-    api.study(|scheduler| Ok(Json(json!({"scheduler": {"schedulerInfo": root(scheduler)}})))).await
+    let cluster = api.cluster;
+    api.study_with_journal(move |study| {
+        let root = merged([root(&study.scheduler), json!({"health": health(study, cluster)?})]);
+        let mut reply = json!({});
+        reply["scheduler"]["schedulerInfo"] = root;
+        Ok(Json(reply))
+    })
+    .await
 }
 
 fn root(scheduler: &Scheduler) -> Value {
@@ -30,6 +38,7 @@ fn root(scheduler: &Scheduler) -> Value {
             *reservations.entry(queue).or_default() += 1;
         }
     }
+    let most_users = listed_per_queue(queues.iter().filter(|it| !it.users.is_empty()).count());
     let (draining, mut below) = (QueuePolicy::new(""), HashMap::<_, Vec<Value>>::new());
     for status in queues.iter().rev() {
         let parent = status.parent.and_then(|parent| statuses.get(&parent).copied());
@@ -41,6 +50,7 @@ fn root(scheduler: &Scheduler) -> Value {
             policy: configured(status).or(template).unwrap_or(&draining),
             on_demand: configured(status).is_none() && template.is_some(),
             reservations: reservations.get(&status.id).copied().unwrap_or(0),
+            most_users,
             scheduler,
             words,
         };
@@ -60,6 +70,7 @@ struct Queue<'a> {
     policy: &'a QueuePolicy,
     on_demand: bool,
     reservations: u64,
+    most_users: usize,
     scheduler: &'a Scheduler,
     words: Words<'a>,
 }
@@ -144,7 +155,7 @@ impl Queue<'_> {
         let configured_max = if let Max::Amounts(max) = &policy.max { max } else { &none };
         let partition = json!({
             "partitionName": "",
-            "maxAMLimitPercentage": 0,
+            "maxAMLimitPercentage": 0.0,
             "configuredMinResource": amounts(configured_min),
             "configuredMaxResource": amounts(configured_max),
             "effectiveMinResource": least,
@@ -201,10 +212,7 @@ impl Queue<'_> {
 
     fn by_kind(&self) -> Value {
         match self.status {
-            QueueStatus { parent: None, .. } => json!({
-                "type": "capacityScheduler",
-                "health": {"lastrun": self.scheduler.now(), "operationsInfo": [], "lastRunDetails": []},
-            }),
+            QueueStatus { parent: None, .. } => json!({"type": "capacityScheduler"}),
             QueueStatus { leaf: true, .. } => self.leaf(),
             _ => json!({}),
         }
@@ -213,6 +221,8 @@ impl Queue<'_> {
     fn leaf(&self) -> Value {
         let (policy, usage) = (self.policy, &self.status.usage);
         let none = self.resource(&Resources::ZERO);
+        let mut users = Vec::from_iter(&self.status.users);
+        users.sort_by_key(|(_, usage)| std::cmp::Reverse(usage.running_tasks));
         let user = |(user, usage): &(UserId, Usage)| {
             let name = self.words.names.user(*user);
             let weight = policy.user_weights.get(name).copied().unwrap_or(Ppm::ONE);
@@ -238,10 +248,10 @@ impl Queue<'_> {
             "numContainers": usage.running_tasks,
             "maxApplications": policy.max_pending_jobs.unwrap_or(NO_LIMIT),
             "maxApplicationsPerUser": policy.max_pending_jobs_per_user.unwrap_or(NO_LIMIT),
-            "userLimit": (ratio(policy.min_user_share) * 100.0).round() as u32,
+            "userLimit": policy.min_user_share.0 as f64 / 1e4,
             "userLimitFactor": policy.user_limit_factor.map_or(-1.0, ratio),
-            "users": wrapped("user", self.status.users.iter().map(user).collect()),
-            "configuredMaxAMResourceLimit": 0,
+            "users": wrapped("user", users.into_iter().take(self.most_users).map(user).collect()),
+            "configuredMaxAMResourceLimit": 0.0,
             "AMResourceLimit": none,
             "usedAMResource": none,
             "userAMResourceLimit": none,
