@@ -85,19 +85,32 @@ impl Scheduler {
         need: &Load,
         standing: Standing,
     ) -> Option<Code> {
+        // A task with a claim was within the capacity when it made that, and later ones borrow.
+        let borrows = need.no_borrow
+            && !matches!(standing, Standing::Holder(_) | Standing::Promised)
+            && self.would_borrow(id, need);
         if need.fits_in(&self.headroom_for(id, need, standing)) {
-            return None;
+            return borrows.then_some(Code::NoBorrow);
         }
         let unused = self.headroom(id, Standing::Promised);
         Some(if need.jobs > unused.jobs {
             Code::JobLimit
         } else if need.resources.fits_in(&unused.resources) {
-            Code::Reserved
+            if borrows { Code::NoBorrow } else { Code::Reserved }
         } else if self.accounts[id].level.user.is_some() {
             Code::UserLimit
         } else {
             Code::QueueMax
         })
+    }
+
+    /// Whether the account is a leaf's, whose capacity stops a task that may not borrow.
+    pub(crate) fn would_borrow(&self, id: AccountId, need: &Load) -> bool {
+        let Level { queue, user } = self.accounts[id].level;
+        need.no_borrow
+            && user.is_none()
+            && self.queues[queue].leaf
+            && !self.is_entitled(queue, &need.resources)
     }
 
     pub(crate) fn passes_limits(&self, member: AccountId, need: &Load, standing: Standing) -> bool {
@@ -109,6 +122,7 @@ impl Scheduler {
         let headroom = self.headroom_for(id, need, standing);
         need.fits_in(&self.limit(id).max)
             && need.jobs <= headroom.jobs
+            && !self.would_borrow(id, need)
             && need.resources.present().all(|(resource, _)| headroom.resources[resource] > 0)
     }
 
@@ -120,15 +134,55 @@ impl Scheduler {
 
     pub(crate) fn node_verdict(&mut self, shape: ShapeId) -> Option<Code> {
         let Self { rooms, nodes, shapes, .. } = self;
-        if rooms.total.find(shape, nodes, shapes).is_none() {
-            Some(Code::TooLarge)
-        } else if rooms.open.find(shape, nodes, shapes).is_some() {
-            None
-        } else if rooms.held.find(shape, nodes, shapes).is_some() {
-            Some(Code::Reserved)
-        } else {
-            Some(Code::NoRoom)
+        let possible = rooms.total.find(shape, nodes, shapes).is_some();
+        if possible && rooms.open.find(shape, nodes, shapes).is_some() {
+            return None;
         }
+        let held = possible && rooms.held.find(shape, nodes, shapes).is_some();
+        Some(self.room_code(&self.shapes.demands[shape], possible, held))
+    }
+
+    /// For a demand that finds no open room. It is `possible` if it suits some node as that stands.
+    pub(crate) fn room_code(&self, demand: &Demand, possible: bool, held: bool) -> Code {
+        if held {
+            return Code::Reserved;
+        }
+        let usual = if possible { Code::NoRoom } else { Code::TooLarge };
+        self.outage_reason(demand, possible).map_or(usual, |reason| reason.code())
+    }
+
+    /// The outage without which a possible task would fit now, or another would be possible.
+    fn outage_reason(&self, demand: &Demand, possible: bool) -> Option<Reason> {
+        self.outages.nodes.iter().find_map(|&id| {
+            let node = Some(self.node(id)).filter(|node| node.would_suit(demand))?;
+            let outage = node.outage.as_ref()?;
+            let drained = |drain: &Drain, shortfall| Reason::Drained {
+                drain: Box::new(drain.clone()),
+                shortfall,
+            };
+            if !node.matches(demand) {
+                return outage.of_node().filter(|_| !possible).map(|drain| drained(drain, None));
+            }
+            let (used, request) = (node.used.less(&outage.withheld), &demand.request);
+            let short = if possible {
+                request.fits_in(&node.total.less(&used)).then_some(())?;
+                shortfall(request, &node.unused(), &used, &node.total.less(&outage.withheld))?
+            } else {
+                shortfall(request, &node.usable(), &Resources::ZERO, &node.usable())?
+            };
+            let idle = |drain: &&Drain| !possible || drain.holder.is_none();
+            Some(
+                match outage.of_gpus().iter().find(idle).filter(|_| short.resource == Resource::GPU)
+                {
+                    Some(drain) => drained(drain, Some(short)),
+                    None => Reason::Unavailable {
+                        node: id,
+                        amount: outage.unavailable[short.resource],
+                        shortfall: short,
+                    },
+                },
+            )
+        })
     }
 
     /// The numbers behind a gate's verdict.
@@ -156,6 +210,11 @@ impl Scheduler {
         };
         match verdict {
             Code::JobLimit => Some(Reason::JobLimit { level, running, limit: limit.max.jobs }),
+            Code::NoBorrow => {
+                let (capacity, used) = (&self.queues[level.queue].capacity, account.committed());
+                let shortfall = shortfall(&demand.request, &capacity.less(&used), &used, capacity)?;
+                Some(Reason::NoBorrow { queue: level.queue, shortfall })
+            }
             Code::Reserved => {
                 let held = match short_of(standing) {
                     Some(shortfall) => Held::Headroom { level, shortfall },
@@ -193,10 +252,19 @@ impl Scheduler {
     fn node_reason(&self, shape: ShapeId, verdict: Code) -> Option<Reason> {
         let demand = &self.shapes.demands[shape];
         let short_of = |id: NodeId, room: Resources| {
-            shortfall(&demand.request, &room, &self.node(id).used, &self.node(id).total)
+            let (node, withheld) = (self.node(id), self.node(id).withheld());
+            shortfall(
+                &demand.request,
+                &room,
+                &node.used.less(&withheld),
+                &node.total.less(&withheld),
+            )
         };
         match verdict {
             Code::TooLarge => Some(self.too_large(demand)),
+            Code::Drain | Code::Unavailable => {
+                self.outage_reason(demand, self.rooms.total.witness(shape).is_some())
+            }
             Code::Reserved => {
                 let node = self.rooms.held.witness(shape)?;
                 let held = Held::Room { node, shortfall: short_of(node, self.node(node).open)? };
@@ -228,7 +296,7 @@ impl Scheduler {
         let matching = || {
             (0..self.nodes.len())
                 .map(NodeId::at)
-                .find(|&id| self.node(id).present && self.node(id).matches(demand))
+                .find(|&id| self.node(id).present && self.node(id).has_labels(demand))
         };
         let closest =
             self.rooms.total.closest(demand, &self.nodes).or_else(matching).and_then(|node| {
@@ -242,7 +310,7 @@ impl Scheduler {
     }
 }
 
-fn shortfall(
+pub(crate) fn shortfall(
     request: &Resources,
     room: &Resources,
     used: &Resources,

@@ -10,13 +10,15 @@ use std::sync::Arc;
 /// Drive it in this order:
 /// 1. Give it one or more inputs: [`configure`](Self::configure),
 ///    [`update_nodes`](Self::update_nodes), [`submit`](Self::submit), [`cancel`](Self::cancel),
-///    [`set_priority`](Self::set_priority), [`task_ended`](Self::task_ended) or
+///    [`set_priority`](Self::set_priority), [`update`](Self::update), [`hold`](Self::hold),
+///    [`release`](Self::release), [`cancel_task`](Self::cancel_task), [`drain`](Self::drain),
+///    [`resume`](Self::resume), [`task_ended`](Self::task_ended) or
 ///    [`tasks_ended`](Self::tasks_ended), or
 ///    [`tick`](Self::tick) once [`next_deadline`](Self::next_deadline) has come.
 /// 2. Call [`next_placement`](Self::next_placement) until it returns `None`. That last call records
 ///    the reasons that changed.
 /// 3. Take the events with [`drain_events`](Self::drain_events), store them, and act on
-///    [`Event::TaskStarted`] and [`Event::TaskStopping`].
+///    [`Event::TaskStarted`], [`Event::TaskWarned`] and [`Event::TaskStopping`].
 ///
 /// Questions may be asked between step 2 and the next input. [`Replay`] rebuilds the state from a
 /// [`Checkpoint`] and the events that followed it.
@@ -48,6 +50,9 @@ pub struct Scheduler {
     pub(crate) reservations_made: u64,
     pub(crate) yielding_reservations: u32,
     pub(crate) promised_nodes: BTreeSet<NodeId>,
+    pub(crate) outages: Outages,
+    /// What jobs wait for under their terms, each with the job that waits.
+    pub(crate) awaited: BTreeSet<(Awaited, JobId)>,
 
     pub(crate) agenda: Agenda,
     pub(crate) counts: Counts,
@@ -91,6 +96,8 @@ impl Scheduler {
             reservations_made: 0,
             yielding_reservations: 0,
             promised_nodes: BTreeSet::new(),
+            outages: Outages::default(),
+            awaited: BTreeSet::new(),
             agenda: Agenda::default(),
             counts: Counts::default(),
             events: Vec::new(),
@@ -105,7 +112,8 @@ impl Scheduler {
 
     /// When [`tick`](Self::tick) next has something to do.
     pub fn next_deadline(&self) -> Option<Time> {
-        self.timers.first().map(|&(at, _)| at).into_iter().chain(self.round_due).min()
+        let first = self.timers.first().map(|&(at, _)| at);
+        [first, self.round_due, self.outages.due].into_iter().flatten().min()
     }
 
     /// The time of the latest input.

@@ -97,6 +97,7 @@ fn read(job: NewJob, caller: &Caller) -> Result<(Submission, Private)> {
         queue: job.queue.map(|queue| short("a queue's name", queue)).transpose()?,
         priority: job.priority,
         after: job.after,
+        terms: None,
         groups: job.groups.into_iter().map(read_group).collect::<Result<_>>()?,
     };
     let private = Private {
@@ -129,9 +130,7 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         ensure!(name != "cpu" || amount > 0, "a task must ask for some CPU, if only 0.001");
         request.push((name, amount));
     }
-    if request.iter().all(|(name, _)| name != "cpu") {
-        request.push(("cpu".into(), UNIT));
-    }
+
     ensure!(group.time_limit_ms != Some(0), "a time limit must be more than zero");
     ensure!(
         group.after.len().max(group.selector.len()) <= MAX_LIST_LENGTH,
@@ -147,6 +146,7 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         indexes: group.array.map_or(Ok(defaults.indexes), |array| parse_array(&array))?,
         kind: group.kind.map_or(Ok(defaults.kind), |kind| short("a kind", kind))?,
         retries: group.retries,
+        max_running: None,
         after: group.after.into(),
         selector: Some(Arc::new(group.selector)),
         request: defaults.request,

@@ -224,6 +224,10 @@ impl Cluster for LocalCluster {
         self.runner.stop(run_of(task), Duration::from_millis(grace));
     }
 
+    fn signal(&mut self, task: TaskId, signal: i32) {
+        self.runner.signal(run_of(task), signal);
+    }
+
     fn acknowledge(&mut self, tasks: &[TaskId]) {
         self.runner.acknowledge(&tasks.iter().copied().map(run_of).collect::<Vec<_>>());
     }

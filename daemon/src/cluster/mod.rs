@@ -42,6 +42,9 @@ pub trait Cluster {
     /// SIGTERM, and SIGKILL after `grace`.
     fn stop(&mut self, task: TaskId, grace: Millis);
 
+    /// A signal that the task has asked for, which is not meant to end it.
+    fn signal(&mut self, task: TaskId, signal: i32);
+
     /// These ends are durable in the journal, so the cluster may forget them.
     fn acknowledge(&mut self, tasks: &[TaskId]);
 

@@ -1,7 +1,7 @@
 //! The end of a turn: first the journal, then the cluster, and the replies once the disk has it all.
 
 use super::Engine;
-use allot_scheduler::{Event, Resources, StopCause, TaskId};
+use allot_scheduler::{Event, Resources, TaskId};
 use anyhow::Context;
 
 impl Engine {
@@ -55,10 +55,10 @@ impl Engine {
     fn act_on(&mut self, event: Event) {
         match event {
             Event::TaskStarted(start) => self.start_task(start.task, &start.request),
-            Event::TaskStopping { task, cause: StopCause::Preempted(reclaim), .. } => {
-                self.cluster.stop(task, reclaim.grace)
+            Event::TaskStopping { task, grace, .. } => {
+                self.cluster.stop(task, grace.unwrap_or(self.config.stop_grace))
             }
-            Event::TaskStopping { task, .. } => self.cluster.stop(task, self.config.stop_grace),
+            Event::TaskWarned { task, signal, .. } => self.cluster.signal(task, signal),
             Event::JobFinished(status) => {
                 self.cluster.forget(status.id);
                 for watcher in self.watchers.remove(&status.id).into_iter().flatten() {

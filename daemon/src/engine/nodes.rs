@@ -8,9 +8,11 @@ impl Engine {
     /// Records only what differs.
     pub(super) fn set_nodes(&mut self, mut nodes: Vec<NodeSpec>) -> Result<(), TooManyResources> {
         let (names, known) = (self.scheduler.names(), self.scheduler.nodes());
-        // A renamed machine keeps its old name while tasks are booked under it.
+        // A renamed machine keeps its old name while tasks or drains are booked under it.
         if let (None, [machine]) = (&self.config.simulated, &mut nodes[..])
-            && let Some(busy) = known.iter().find(|known| known.running_tasks > 0)
+            && let Some(busy) = known.iter().find(|known| {
+                known.running_tasks > 0 || !self.scheduler.drains_of(known.id).is_empty()
+            })
         {
             machine.name = names.node(busy.id).into();
         }

@@ -119,7 +119,7 @@ impl Engine {
             };
             self.start_task(task, &request);
             if stopping {
-                self.cluster.stop(task, grace);
+                self.cluster.stop(task, self.scheduler.grace(task.job).unwrap_or(grace));
             }
         }
     }

@@ -74,6 +74,10 @@ pub(super) enum Change {
         queue: Name,
         private: Private,
     },
+    Moved {
+        job: JobId,
+        queue: Name,
+    },
     Finished {
         seq: Seq,
         finished: Box<Finished>,
@@ -108,6 +112,10 @@ impl Change {
                     environment,
                     private
                 ])?;
+            }
+            Self::Moved { job, queue } => {
+                db.prepare_cached("UPDATE jobs SET queue = ? WHERE id = ?")?
+                    .execute(params![queue.as_str(), job.0])?;
             }
             Self::Finished { seq, finished } => {
                 let (status, summary) = (&finished.status, postcard::to_stdvec(finished)?);

@@ -41,7 +41,7 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         Event::TaskStopping { task, cause: StopCause::Preempted(reclaim), .. } => {
             [Some(task.job), Some(reclaim.for_job)]
         }
-        Event::TaskStopping { task, .. } => [Some(task.job), None],
+        Event::TaskStopping { task, .. } | Event::TaskWarned { task, .. } => [Some(task.job), None],
         Event::JobFinished(status) => [Some(status.id), None],
         Event::Reserved { job, ahead_of: other, .. }
         | Event::GaveWay { job, to: other, .. }
@@ -54,6 +54,11 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         | Event::PriorityChanged { job, .. }
         | Event::JobCancelled { job, .. }
         | Event::BackoffEnded { job, .. }
+        | Event::JobUpdated { job, .. }
+        | Event::JobHeld { job, .. }
+        | Event::JobReleased { job, .. }
+        | Event::DependencyMet { job, .. }
+        | Event::TaskCancelled { job, .. }
         | Event::Unreserved { job, .. }
         | Event::Promised { job, .. }
         | Event::PromiseBroken { job, .. } => [Some(*job), None],
@@ -62,6 +67,10 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         | Event::QueueCreated { .. }
         | Event::QueueRemoved { .. }
         | Event::JobRejected { .. }
+        | Event::Drained(_)
+        | Event::DrainNeared { .. }
+        | Event::DrainBegan { .. }
+        | Event::Resumed { .. }
         | Event::Waiting { .. } => [None, None],
     }
 }

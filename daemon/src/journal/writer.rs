@@ -105,6 +105,9 @@ impl Writer {
                     private: private(),
                 });
             }
+            Event::JobUpdated { job, from, to, .. } if from.queue != to.queue => {
+                self.changes.push(Change::Moved { job: *job, queue: names.queue(to.queue).into() });
+            }
             Event::JobFinished(status) => self.changes.push(Change::finished(seq, status, names)),
             _ => {}
         }

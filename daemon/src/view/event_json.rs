@@ -41,6 +41,16 @@ impl<'a> EventView<'a> {
             Event::JobCancelled { .. } => "job_cancelled",
             Event::BackoffEnded { .. } => "backoff_ended",
             Event::JobFinished(_) => "job_finished",
+            Event::JobUpdated { .. } => "job_updated",
+            Event::JobHeld { .. } => "job_held",
+            Event::JobReleased { .. } => "job_released",
+            Event::DependencyMet { .. } => "dependency_met",
+            Event::TaskCancelled { .. } => "task_cancelled",
+            Event::TaskWarned { .. } => "task_warned",
+            Event::Drained(_) => "drained",
+            Event::DrainNeared { .. } => "drain_neared",
+            Event::DrainBegan { .. } => "drain_began",
+            Event::Resumed { .. } => "resumed",
             Event::TaskStarted(_) => "task_started",
             Event::TaskStopping { .. } => "task_stopping",
             Event::TaskEnded(_) => "task_ended",
@@ -63,6 +73,12 @@ impl<'a> EventView<'a> {
             | Event::PriorityChanged { owner, .. }
             | Event::JobCancelled { owner, .. }
             | Event::BackoffEnded { owner, .. }
+            | Event::JobUpdated { owner, .. }
+            | Event::JobHeld { owner, .. }
+            | Event::JobReleased { owner, .. }
+            | Event::DependencyMet { owner, .. }
+            | Event::TaskCancelled { owner, .. }
+            | Event::TaskWarned { owner, .. }
             | Event::Reserved { owner, .. }
             | Event::Unreserved { owner, .. }
             | Event::GaveWay { owner, .. }
@@ -81,7 +97,12 @@ impl<'a> EventView<'a> {
             ),
             Event::QueueCreated { path } => (Some(path), None),
             Event::QueueRemoved { queue } => (Some(names.queue(*queue)), None),
-            Event::Configured(_) | Event::NodesChanged { .. } => (None, None),
+            Event::Configured(_)
+            | Event::NodesChanged { .. }
+            | Event::Drained(_)
+            | Event::DrainNeared { .. }
+            | Event::DrainBegan { .. }
+            | Event::Resumed { .. } => (None, None),
         }
     }
 
@@ -115,6 +136,7 @@ impl<'a> EventView<'a> {
                     Fate::Cancelled | Fate::TimedOut => ("killed", false),
                     Fate::Retried => ("failed", true),
                     Fate::Preempted => ("preempted", true),
+                    Fate::Evicted => ("preempted", false),
                     Fate::Deferred { .. } => ("refused", true),
                 };
                 put_task(map, end.task)?;
@@ -125,7 +147,33 @@ impl<'a> EventView<'a> {
                     ref other => put!(map, "cause": format_args!("{}", event_text::exit(other))),
                 }
             }
-            Event::TaskStopping { task, cause, .. } => {
+            Event::TaskWarned { task, signal, left, .. } => {
+                put_task(map, *task)?;
+                put!(map, "signal": signal, "seconds_left": seconds(*left));
+            }
+            Event::JobUpdated { from, to, by, .. } => {
+                put!(map, "changes": words.changes(from, to), "new_queue": names.queue(to.queue), "by": by);
+            }
+            Event::JobHeld { task, by, .. } | Event::JobReleased { task, by, .. } => {
+                put_any_attempt(map, *task)?;
+                put!(map, "by": by);
+            }
+            Event::TaskCancelled { task, by, .. } => {
+                put_any_attempt(map, Some(*task))?;
+                put!(map, "by": by);
+            }
+            Event::DependencyMet { awaited, .. } => put!(map, "after": awaited.job),
+            Event::Drained(drain) => {
+                put!(map, "node": names.node(drain.node), "gpu": drain.gpu, "planned": drain.planned.map(timestamp));
+                put!(map, "cause": drain.reason, "by": drain.by);
+            }
+            Event::DrainNeared { planned } => put!(map, "planned": timestamp(*planned)),
+            Event::DrainBegan { node, gpu } => put!(map, "node": names.node(*node), "gpu": gpu),
+            Event::Resumed { node, gpu, by } => {
+                put!(map, "node": names.node(*node), "gpu": gpu, "by": by)
+            }
+            Event::TaskStopping { task, cause, grace, .. } => {
+                put_some(map, "grace_seconds", grace.map(seconds))?;
                 put_task(map, *task)?;
                 let cause = match cause {
                     StopCause::Cancelled => "cancelled",
@@ -190,4 +238,9 @@ fn put_some<M: SerializeMap>(
 fn put_task<M: SerializeMap>(map: &mut M, task: TaskId) -> Result<(), M::Error> {
     put!(map, "task": task.index, "group": task.group, "attempt": task.attempt);
     Ok(())
+}
+
+fn put_any_attempt<M: SerializeMap>(map: &mut M, task: Option<Task>) -> Result<(), M::Error> {
+    put_some(map, "task", task.map(|task| task.index))?;
+    put_some(map, "group", task.map(|task| task.group))
 }

@@ -1,5 +1,6 @@
 //! Each event as one sentence: what was done, and why.
 
+use super::controls::{signal_name, target};
 use super::reason::labels;
 use super::words::{counted, listed};
 use super::{Words, state_name};
@@ -10,10 +11,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 pub fn exit(exit: &Exit) -> impl Display {
     from_fn(move |f| match exit {
         Exit::Code(code) => write!(f, "exit status {code}"),
-        Exit::Signal(signal) => match signal_hook::low_level::signal_name(*signal) {
-            Some(name) => write!(f, "ended by {name}"),
-            None => write!(f, "ended by signal {signal}"),
-        },
+        Exit::Signal(signal) => write!(f, "ended by {}", signal_name(*signal)),
         Exit::OutOfMemory => f.write_str("out of memory: it used more than it asked for"),
         Exit::CannotStart(cause) | Exit::Refused(cause) => write!(f, "could not start: {cause}"),
         Exit::StatusLost => f.write_str("exit status lost"),
@@ -34,14 +32,29 @@ pub fn cause(status: &JobStatus) -> Option<String> {
     if let Some(cause) = &mishaps.cancelled {
         return Some(cancellation(cause).to_string());
     }
-    let (task, how, fate) = mishaps.failure.as_ref()?;
-    let group = status.spec.groups.get(usize::from(task.group))?;
-    let what = match (fate, group.time_limit) {
-        (Fate::TimedOut, Some(limit)) => format!("reached its time limit of {}", Elapsed(limit)),
-        _ => exit(how).to_string(),
+    let Some((task, exit, fate)) = &mishaps.failure else {
+        let killed = TaskCounts::sum(&status.counts).killed;
+        return (killed > 0)
+            .then(|| format!("{} cancelled before starting", counted(killed, "task")));
     };
+    let group = status.spec.groups.get(usize::from(task.group))?;
+    let what = ending(group, *fate, Some(exit));
     let alone = status.spec.groups.len() == 1 && group.indexes.count() == 1;
     Some(if alone { what } else { format!("{} {}: {what}", group.kind, task.index) })
+}
+
+/// Why a task of this group did not succeed.
+pub fn ending(group: &Group, fate: Fate, how: Option<&Exit>) -> String {
+    match (fate, group.time_limit, how) {
+        (_, _, None) => "dropped before it could start".into(),
+        (Fate::TimedOut, Some(limit), _) => format!("reached its time limit of {}", Elapsed(limit)),
+        (Fate::Evicted, _, Some(Exit::MachineDown)) => {
+            "the machine went down, and it may not be queued again".into()
+        }
+        (Fate::Evicted, ..) => "preempted, and it may not be queued again".into(),
+        (Fate::Cancelled, _, Some(how)) => format!("cancelled, {}", exit(how)),
+        (_, _, Some(how)) => exit(how).to_string(),
+    }
 }
 
 pub fn waited(waited: &Waited) -> impl Display {
@@ -57,13 +70,18 @@ impl<'a> Words<'a> {
     pub fn reclaim(self, reclaim: &'a Reclaim) -> impl Display {
         let number = move |amount| self.number(reclaim.resource, amount);
         from_fn(move |f| {
+            let names = self.names;
+            let (victim, due, waiter) = match reclaim.users {
+                Some((victim, waiter)) => (names.user(victim), "share", names.user(waiter)),
+                None => {
+                    (names.queue(reclaim.victim_queue), "capacity", names.queue(reclaim.for_queue))
+                }
+            };
             write!(
                 f,
-                "{} used {} with a capacity of {}, and {} used {} of its {}",
-                self.names.queue(reclaim.victim_queue),
+                "{victim} used {} with a {due} of {}, and {waiter} used {} of its {}",
                 self.amount(reclaim.resource, reclaim.victim_used),
                 number(reclaim.victim_capacity),
-                self.names.queue(reclaim.for_queue),
                 number(reclaim.waiter_used),
                 number(reclaim.waiter_capacity)
             )
@@ -74,7 +92,45 @@ impl<'a> Words<'a> {
         from_fn(move |f| match event {
             Event::TaskStarted(start) => self.started(f, start),
             Event::TaskEnded(end) => self.ended(f, end),
-            Event::TaskStopping { task, owner, cause } => {
+            Event::TaskWarned { task, signal, left, .. } => write!(
+                f,
+                "{} is sent {}: its time limit is {} away",
+                self.task(*task),
+                signal_name(*signal),
+                Elapsed(*left)
+            ),
+            Event::TaskCancelled { job, task, by, .. } => {
+                write!(f, "{} is cancelled by {by}", target(*job, Some(*task)))
+            }
+            Event::JobUpdated { job, from, to, by, .. } => write!(
+                f,
+                "job {job} is changed by {by}: its {}",
+                self.changes(from, to).join("; its ")
+            ),
+            Event::JobHeld { job, task, by, .. } => {
+                write!(f, "{} is held by {by}", target(*job, *task))
+            }
+            Event::JobReleased { job, task, by, .. } => {
+                write!(f, "{} is released by {by}", target(*job, *task))
+            }
+            Event::DependencyMet { job, awaited, .. } => write!(
+                f,
+                "job {job} waits no more for {}, which has ended",
+                target(awaited.job, awaited.task)
+            ),
+            Event::Drained(drain) => self.drain(drain).fmt(f),
+            Event::DrainNeared { planned } => write!(
+                f,
+                "some waiting tasks would no longer end before the drain at {}",
+                self.time(*planned)
+            ),
+            Event::DrainBegan { node, gpu } => {
+                write!(f, "the planned drain of {} begins", self.device(*node, *gpu))
+            }
+            Event::Resumed { node, gpu, by } => {
+                write!(f, "{} is put back in service by {by}", self.device(*node, *gpu))
+            }
+            Event::TaskStopping { task, owner, cause, .. } => {
                 write!(
                     f,
                     "{} in {} is told to stop: ",
@@ -82,7 +138,7 @@ impl<'a> Words<'a> {
                     self.names.queue(owner.queue)
                 )?;
                 match cause {
-                    StopCause::Cancelled => f.write_str("its job was cancelled"),
+                    StopCause::Cancelled => f.write_str("it was cancelled"),
                     StopCause::TimeLimit(limit) => {
                         write!(f, "it reached its time limit of {}", Elapsed(*limit))
                     }
@@ -157,6 +213,7 @@ impl<'a> Words<'a> {
                         "it is beyond its queue's capacity, and job {to} is within its own"
                     ),
                     Release::Outranked(by) => write!(f, "job {by} has a higher priority"),
+                    Release::Withdrawn => f.write_str("it was held or changed"),
                     Release::Reclaiming => f.write_str("preemption now makes its room"),
                     Release::Hopeless => {
                         f.write_str("the node or a limit has become too small for it")
@@ -171,7 +228,7 @@ impl<'a> Words<'a> {
             }
             Event::Promised { job, owner, node, request, victims, .. } => write!(
                 f,
-                "job {job} is promised {} on {}, within the capacity of {}; it preempts {}",
+                "job {job} is promised {} on {}, within what it is due in {}; it preempts {}",
                 self.request(request),
                 self.names.node(*node),
                 self.names.queue(owner.queue),
@@ -229,6 +286,7 @@ impl<'a> Words<'a> {
             Via::Reservation => "its reservation was met",
             Via::Guarantee => "a reservation gave way to it",
             Via::Backfill => "its time limit lets it backfill reserved room",
+            Via::BeforeDrain => "it will end before its GPU is drained",
             Via::Preemption => "preemption had cleared its room",
         })?;
         f.write_str(if start.borrowed {
@@ -248,7 +306,8 @@ impl<'a> Words<'a> {
         let (verb, sequel) = match end.fate {
             Fate::Succeeded => ("succeeded", ""),
             Fate::Failed => ("failed", ""),
-            Fate::Cancelled => ("was killed", "; its job was cancelled"),
+            Fate::Cancelled => ("was killed", "; it was cancelled"),
+            Fate::Evicted => ("was preempted", "; it may not be queued again"),
             Fate::TimedOut => ("was killed", "; it reached its time limit"),
             Fate::Retried => ("failed", "; it will be retried"),
             Fate::Preempted => ("was preempted", "; it is queued again"),
@@ -293,5 +352,9 @@ fn offer(node: &NodeSpec) -> String {
         .iter()
         .map(|(name, amount)| format!("{} {name}", Amount(name, *amount)))
         .collect();
-    format!("{} offers {}", node.name, amounts.join(" + "))
+    let out = node.unavailable.iter().filter(|(_, amount)| *amount > 0);
+    let out: String = out
+        .map(|(name, amount)| format!(", with {} {name} unavailable", Amount(name, *amount)))
+        .collect();
+    format!("{} offers {}{out}", node.name, amounts.join(" + "))
 }

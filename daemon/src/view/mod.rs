@@ -2,6 +2,7 @@
 //! simulator and the sinks all show these.
 
 mod amounts;
+mod controls;
 mod event_json;
 mod event_text;
 mod job;

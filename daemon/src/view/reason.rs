@@ -1,7 +1,8 @@
 use super::Words;
 use super::amounts::number;
+use super::controls::target;
 use super::words::{counted, listed};
-use allot_scheduler::{Code, Held, JobId, Labels, Name, Reason};
+use allot_scheduler::{Awaited, Code, Held, JobId, Labels, Level, Name, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use std::fmt::{Display, from_fn};
@@ -68,7 +69,21 @@ impl ReasonView {
                 }
             }
             Reason::Reclaiming { node: at, .. } => node = Some(at),
-            Reason::AfterGroup { .. } | Reason::Backoff { .. } | Reason::NoNode { .. } => {}
+            Reason::AfterEnds { ref awaited } => jobs.extend(awaited.iter().map(|on| on.job)),
+            Reason::ArrayLimit { running, limit } => slots = Some((running, limit)),
+            Reason::Drained { ref drain, shortfall } => {
+                (node, short) = (Some(drain.node), shortfall)
+            }
+            Reason::Unavailable { node: at, shortfall, .. } => {
+                (node, short) = (Some(at), Some(shortfall))
+            }
+            Reason::NoBorrow { queue, shortfall } => {
+                (level, short) = (Some(Level { queue, user: None }), Some(shortfall))
+            }
+            Reason::OnHold { .. }
+            | Reason::AfterGroup { .. }
+            | Reason::Backoff { .. }
+            | Reason::NoNode { .. } => {}
         }
         let resource = short.map(|short| words.resource(short.resource));
         let of = |amount: Option<u64>| Some(number(resource?, amount?));
@@ -98,6 +113,52 @@ impl<'a> Words<'a> {
                 let named: Vec<_> = jobs.iter().map(|&job| self.job(job)).collect();
                 write!(f, "it comes after {}, which must succeed first", listed(&named))
             }
+            Reason::OnHold { by: Some(by), .. } => {
+                write!(f, "it is held by {by} until `allot release`")
+            }
+            Reason::OnHold { by: None, tasks } => {
+                write!(f, "it has {} held until `allot release`", counted(*tasks, "task"))
+            }
+            Reason::AfterEnds { awaited } => {
+                let must = |on: &Awaited| {
+                    format!(
+                        "{} must {} first",
+                        target(on.job, on.task),
+                        if on.any_end { "end" } else { "succeed" }
+                    )
+                };
+                listed(&awaited.iter().map(must).collect::<Vec<_>>()).fmt(f)
+            }
+            Reason::ArrayLimit { running, limit } => write!(
+                f,
+                "its array is running {running} of at most {} at once",
+                counted(*limit, "task")
+            ),
+            Reason::Drained { drain, shortfall } => {
+                if let Some(short) = shortfall {
+                    write!(f, "it asks {}, and ", self.amount(short.resource, short.asked))?;
+                }
+                self.drain(drain).fmt(f)?;
+                drain.planned.map_or(Ok(()), |_| {
+                    f.write_str("; only a task whose time limit ends before then may start there")
+                })
+            }
+            Reason::Unavailable { node, amount, shortfall: short } => write!(
+                f,
+                "it asks {}, and on {} {} is unavailable, which leaves {}",
+                self.amount(short.resource, short.asked),
+                self.names.node(*node),
+                self.amount(short.resource, *amount),
+                self.number(short.resource, short.free())
+            ),
+            Reason::NoBorrow { queue, shortfall: short } => write!(
+                f,
+                "it asks {} and may not borrow, and queue {} uses {} with a capacity of {}",
+                self.amount(short.resource, short.asked),
+                self.names.queue(*queue),
+                self.number(short.resource, short.used),
+                self.number(short.resource, short.limit)
+            ),
             Reason::AfterGroup { kind, unfinished } => write!(
                 f,
                 "it comes after the {kind} group, which has {} left",

@@ -24,7 +24,8 @@ fn choices(f: &mut Formatter, usable: &[Name]) -> fmt::Result {
 
 impl<'a> Words<'a> {
     pub fn refusal(self, refusal: &'a Refusal) -> impl Display {
-        from_fn(move |f| match refusal {
+        from_fn(move |f| {
+            match refusal {
             Refusal::UnknownQueue { name, usable } => {
                 write!(f, "there is no queue {name:?}")?;
                 match nearest_queue(name, usable) {
@@ -82,9 +83,9 @@ impl<'a> Words<'a> {
                     Ceiling::LargestNode => f.write_str("no node is that large: the largest has"),
                     Ceiling::QueueMax(queue) => write!(f, "the max of {queue} is"),
                     Ceiling::UserCap(queue) => {
-                        write!(f, "a user's cap in {queue} (user_limit_factor) is")
+                        write!(f, "a user's cap in {queue} (user_limit or user_limit_factor) is")
                     }
-                    Ceiling::MaxTask(queue) => write!(f, "the max_task of {queue} is"),
+                    Ceiling::Capacity(queue) => write!(f, "it may not borrow: the capacity of {queue} is"), Ceiling::MaxTask(queue) => write!(f, "the max_task of {queue} is"),
                 }?;
                 write!(f, " {}", self.number(*resource, *limit))
             }
@@ -99,7 +100,11 @@ impl<'a> Words<'a> {
                 Elapsed(*asked),
                 Elapsed(*limit)
             ),
-            Refusal::NoJobsAllowed { queue } => {
+            Refusal::GraceTooLong { queue, asked, limit } => write!(f, "its grace is {}, and the max_grace of {queue} is {}", Elapsed(*asked), Elapsed(*limit)),
+Refusal::UnknownTask { job, index } => write!(f, "job {job} has no task {index}"),
+Refusal::Unchangeable(obstacle) => self.obstacle(obstacle).fmt(f),
+Refusal::Malformed(Malformed::Warning) => f.write_str("its signal comes some time before its time limit, so it needs a time limit that is longer than that"),
+Refusal::NoJobsAllowed { queue } => {
                 write!(f, "it can never run: {queue} allows 0 running jobs")
             }
             Refusal::Malformed(Malformed::Groups) => {
@@ -120,6 +125,7 @@ impl<'a> Words<'a> {
             Refusal::Malformed(Malformed::HugeRequest) => {
                 f.write_str("it can never run: a task asks for more than any node can have")
             }
+        }
         })
     }
 }

@@ -1,11 +1,14 @@
 //! Accepts or refuses a submission.
 
 use super::mapping::Target;
+use crate::state::AccountId;
 use crate::*;
 
 impl Scheduler {
     /// Accepts a job, or records why not. Finished jobs have left the scheduler, so `succeeded` is
     /// asked about those in `after`; it answers `None` for one that it does not know.
+    ///
+    /// A task that is awaited in a finished job is taken to have ended as that job did.
     ///
     /// A task that no node or limit has room for is accepted and waits, since a cluster may grow.
     /// Where it cannot, call [`Self::vet`] first and [`Self::reject`] what that refuses.
@@ -21,22 +24,34 @@ impl Scheduler {
             .and_then(|admitted| Ok((admitted, self.failed_dependency(&submission, succeeded)?)));
         let ((target, groups), failed) =
             admitted.inspect_err(|refusal| self.reject(now, &submission, refusal.clone()))?;
-        let queue = target.id.unwrap_or_else(|| {
-            self.emit(Event::QueueCreated { path: target.policy.path.clone() });
-            self.names.queue(&target.policy.path, true)
+        let queue = self.make_queue(&target);
+        let Submission { name, who, priority, mut after, mut terms, .. } = submission;
+        let awaits = terms.as_mut().filter(|terms| !terms.awaits.is_empty()).map(|terms| {
+            let awaits = &mut std::sync::Arc::make_mut(terms).awaits;
+            awaits.sort_unstable();
+            awaits.dedup();
         });
-        let Submission { name, who, priority, mut after, .. } = submission;
         after.sort_unstable();
         after.dedup();
         let job = JobId(self.last_job + 1);
         self.agenda.newcomers.push((self.events.len(), job));
-        let spec = Box::new(JobSpec { groups, queue, priority, name, user: who.user, after });
+        let spec =
+            Box::new(JobSpec { groups, queue, priority, name, user: who.user, after, terms });
         self.emit(Event::JobSubmitted { job, spec, waits: None });
         if let Some(failed) = failed {
             self.cancel_job(self.slots[&job], Cancellation::Dependency(failed));
             self.finish_if_done(self.slots[&job]);
+        } else if awaits.is_some() {
+            self.settle_awaits_of(job);
         }
         Ok(job)
+    }
+
+    pub(super) fn make_queue(&mut self, target: &Target) -> QueueId {
+        target.id.unwrap_or_else(|| {
+            self.emit(Event::QueueCreated { path: target.policy.path.clone() });
+            self.names.queue(&target.policy.path, true)
+        })
     }
 
     pub fn reject(&mut self, now: Time, submission: &Submission, refusal: Refusal) {
@@ -49,26 +64,33 @@ impl Scheduler {
     /// nodes under the present limits.
     pub fn vet(&self, submission: &Submission) -> Result<(), Refusal> {
         let (target, groups) = self.admit(submission)?;
-        for group in &groups {
-            let demand = Demand {
-                request: group.request,
-                opens_job: false,
-                selector: group.selector.clone(),
-            };
-            if self.rooms.total.search(&demand, &self.nodes, |_| true).is_none() {
-                return Err(match self.too_large(&demand) {
-                    Reason::TooLarge {
-                        shortfall: Shortfall { resource, asked, limit, .. },
-                        ..
-                    } => {
-                        Refusal::TooLarge { ceiling: Ceiling::LargestNode, resource, asked, limit }
-                    }
-                    _ => Refusal::NoNode { selector: demand.selector },
-                });
-            }
-            self.vet_limits(&target, &submission.who.user, &group.request)?;
+        let (user, terms) = (&submission.who.user, submission.terms());
+        groups.iter().try_for_each(|group| self.vet_group(group, &target, user, terms))
+    }
+
+    pub(super) fn vet_group(
+        &self,
+        group: &Group,
+        target: &Target,
+        user: &str,
+        terms: &Terms,
+    ) -> Result<(), Refusal> {
+        let demand = Demand::plain(group.request, group.selector.clone());
+        if self.rooms.total.search(&demand, &self.nodes, |_| true).is_none()
+            && !self.outages.nodes.iter().any(|&id| self.node(id).would_suit(&demand))
+        {
+            return Err(match self.too_large(&demand) {
+                Reason::TooLarge {
+                    shortfall: Shortfall { resource, asked, limit, .. }, ..
+                } => Refusal::TooLarge { ceiling: Ceiling::LargestNode, resource, asked, limit },
+                _ => Refusal::NoNode { selector: demand.selector },
+            });
         }
-        Ok(())
+        if terms.no_borrow {
+            let capacity = &self.queues[target.id.unwrap_or(target.parent)].capacity;
+            within(&group.request, capacity, || Ceiling::Capacity(target.policy.path.clone()))?;
+        }
+        self.vet_limits(target, user, &group.request)
     }
 
     fn vet_limits(&self, target: &Target, user: &str, request: &Resources) -> Result<(), Refusal> {
@@ -108,7 +130,19 @@ impl Scheduler {
     ) -> Result<(Target, smallvec::SmallVec<[Group; 1]>), Refusal> {
         well_formed(&submission.groups).map_err(Refusal::Malformed)?;
         let target = self.target(submission)?;
-        let (who, queue) = (&submission.who, || target.policy.path.clone());
+        self.check_entry(&target, &submission.who)?;
+        self.check_pending_limits(&target, &submission.who.user, None)?;
+        let groups: smallvec::SmallVec<_> = submission
+            .groups
+            .iter()
+            .map(|group| self.resolve_group(group, &target.policy))
+            .collect::<Result<_, _>>()?;
+        within_terms(submission.terms(), &groups, &target.policy)?;
+        Ok((target, groups))
+    }
+
+    pub(super) fn check_entry(&self, target: &Target, who: &Identity) -> Result<(), Refusal> {
+        let queue = || target.policy.path.clone();
         if !target.policy.admits(who) {
             return Err(Refusal::NotAllowed {
                 queue: queue(),
@@ -116,19 +150,19 @@ impl Scheduler {
                 usable: self.usable(who),
             });
         }
-        if !self.is_open(&target) {
+        if !self.is_open(target) {
             return Err(Refusal::Stopped { queue: queue() });
         }
-        self.check_pending_limits(&target, &who.user)?;
-        let groups = submission
-            .groups
-            .iter()
-            .map(|group| self.resolve_group(group, &target.policy))
-            .collect::<Result<_, _>>()?;
-        Ok((target, groups))
+        Ok(())
     }
 
-    fn check_pending_limits(&self, target: &Target, user: &Name) -> Result<(), Refusal> {
+    /// A job that moves is counted already above the member that it comes `from`.
+    pub(super) fn check_pending_limits(
+        &self,
+        target: &Target,
+        user: &Name,
+        from: Option<AccountId>,
+    ) -> Result<(), Refusal> {
         let check = |policy: &QueuePolicy,
                      limit: Option<u32>,
                      pending: u32,
@@ -150,7 +184,8 @@ impl Scheduler {
                 Some(user),
             )?;
         }
-        self.path(self.queues[target.id.unwrap_or(target.parent)].account).try_for_each(|id| {
+        let above = self.path(self.queues[target.id.unwrap_or(target.parent)].account);
+        above.filter(|&id| from.is_none_or(|from| !self.is_below(from, id))).try_for_each(|id| {
             let account = &self.accounts[id];
             let policy = &self.queues[account.level.queue].policy;
             check(policy, policy.max_pending_jobs, account.pending_jobs, None)
@@ -162,55 +197,91 @@ impl Scheduler {
         group: &Group<Amounts>,
         policy: &QueuePolicy,
     ) -> Result<Group, Refusal> {
+        let (request, time_limit) =
+            self.resolve_request(&group.request, group.time_limit, policy)?;
+        Ok(Group {
+            request,
+            time_limit,
+            indexes: group.indexes.clone(),
+            kind: group.kind.clone(),
+            retries: group.retries,
+            max_running: group.max_running,
+            after: group.after.clone(),
+            selector: group.selector.clone().filter(|labels| !labels.is_empty()),
+        })
+    }
+
+    /// A task's request and time limit, with the queue's defaults for what is left out.
+    pub(super) fn resolve_request(
+        &self,
+        asked: &Amounts,
+        time_limit: Option<Millis>,
+        policy: &QueuePolicy,
+    ) -> Result<(Resources, Option<Millis>), Refusal> {
         let names = self.names();
-        if let Some((name, _)) = group
-            .request
-            .iter()
-            .find(|(name, amount)| *amount > 0 && names.find_resource(name).is_none())
+        if let Some((name, _)) =
+            asked.iter().find(|(name, amount)| *amount > 0 && names.find_resource(name).is_none())
         {
             let known =
                 self.total.present().map(|(resource, _)| names.resource(resource).into()).collect();
             return Err(Refusal::UnknownResource { name: name.clone(), known });
         }
-        if group.request.iter().any(|(_, amount)| *amount > MAX_AMOUNT) {
+        let gpus = asked
+            .iter()
+            .rfind(|(name, _)| name == "gpu")
+            .map_or(0, |(_, amount)| amount.div_ceil(UNIT));
+        let default = |of: fn(&Defaults) -> Option<u64>| {
+            let each = of(&policy.defaults_per_gpu).filter(|_| gpus > 0);
+            each.map(|each| each.saturating_mul(gpus)).or(of(&policy.defaults))
+        };
+        let mut request = Resources::ZERO;
+        request[Resource::CPU] = default(|defaults| defaults.cpu).unwrap_or(UNIT);
+        request[Resource::MEMORY] = default(|defaults| defaults.memory).unwrap_or(0);
+        let request = names.resolve(asked, request);
+        if request.present().any(|(_, amount)| amount > MAX_AMOUNT) {
             return Err(Refusal::Malformed(Malformed::HugeRequest));
         }
-        let request = names.resolve(&group.request, Resources::ZERO);
         if request.is_zero() {
             return Err(Refusal::Malformed(Malformed::EmptyRequest));
         }
         within(&request, &names.resolve(&policy.max_task, Resources::UNLIMITED), || {
             Ceiling::MaxTask(policy.path.clone())
         })?;
-        if let Some((asked, limit)) =
-            group.time_limit.zip(policy.max_time).filter(|(asked, limit)| asked > limit)
-        {
-            return Err(Refusal::TooLong { queue: policy.path.clone(), asked, limit });
-        }
-        Ok(Group {
-            request,
-            time_limit: group.time_limit.or(policy.max_time),
-            indexes: group.indexes.clone(),
-            kind: group.kind.clone(),
-            retries: group.retries,
-            after: group.after.clone(),
-            selector: group.selector.clone().filter(|labels| !labels.is_empty()),
-        })
+        let usual =
+            || Some(default(|defaults| defaults.time)?.min(policy.max_time.unwrap_or(Millis::MAX)));
+        Ok((request, check_time(time_limit.or_else(usual), policy)?))
     }
+}
 
-    fn failed_dependency(
-        &self,
-        submission: &Submission,
-        succeeded: impl Fn(JobId) -> Option<bool>,
-    ) -> Result<Option<JobId>, Refusal> {
-        let mut failed = None;
-        for &job in submission.after.iter().filter(|job| !self.slots.contains_key(job)) {
-            if !succeeded(job).ok_or(Refusal::UnknownJob { job })? {
-                failed.get_or_insert(job);
-            }
-        }
-        Ok(failed)
+/// The time limit that a task gets, which for none is the queue's longest.
+pub(super) fn check_time(
+    asked: Option<Millis>,
+    policy: &QueuePolicy,
+) -> Result<Option<Millis>, Refusal> {
+    match asked.zip(policy.max_time).filter(|(asked, limit)| asked > limit) {
+        Some((asked, limit)) => Err(Refusal::TooLong { queue: policy.path.clone(), asked, limit }),
+        None => Ok(asked.or(policy.max_time)),
     }
+}
+
+pub(super) fn within_terms(
+    terms: &Terms,
+    groups: &[Group],
+    policy: &QueuePolicy,
+) -> Result<(), Refusal> {
+    if let Some(asked) = terms.grace.filter(|&asked| asked > policy.max_grace) {
+        return Err(Refusal::GraceTooLong {
+            queue: policy.path.clone(),
+            asked,
+            limit: policy.max_grace,
+        });
+    }
+    let too_early =
+        |warning: Warning| groups.iter().any(|group| group.time_limit <= Some(warning.before));
+    if terms.warning.is_some_and(too_early) {
+        return Err(Refusal::Malformed(Malformed::Warning));
+    }
+    Ok(())
 }
 
 fn within(

@@ -67,7 +67,7 @@ impl Scheduler {
         }
     }
 
-    fn first_backfill(
+    pub(super) fn first_backfill(
         &mut self,
         top: AccountId,
         wanted: &Sight,

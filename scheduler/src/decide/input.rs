@@ -1,4 +1,4 @@
-//! Every input but a submission.
+//! The inputs of every day, but for a submission.
 
 use super::foresee::{BATCH, Batch};
 use crate::state::*;
@@ -44,7 +44,7 @@ impl Scheduler {
         self.resource_names_with(present.iter().flat_map(|spec| &spec.resources)).map(drop)
     }
 
-    fn drop_hopeless_holds(&mut self) {
+    pub(super) fn drop_hopeless_holds(&mut self) {
         for leaf in self.subtree(ROOT) {
             let Some(held) = self.reservation(leaf) else { continue };
             let class = self.classes[held.class].key;
@@ -77,7 +77,7 @@ impl Scheduler {
         let (id, owner, runs) = (job.id, job.owner(), job.runs().collect::<Vec<_>>());
         self.emit(Event::JobCancelled { job: id, owner, cause });
         for (task, _) in runs.into_iter().filter(|(_, run)| run.stop.is_none()) {
-            self.emit(Event::TaskStopping { task, owner, cause: StopCause::Cancelled });
+            self.emit(self.stopping(task, StopCause::Cancelled));
         }
     }
 
@@ -123,7 +123,9 @@ impl Scheduler {
             _ if job.is_cancelled() => Fate::Cancelled,
             (Some(Stop::Cancelled), _) => Fate::Cancelled,
             (Some(Stop::TimeLimit), _) => Fate::TimedOut,
-            (Some(Stop::Preempted), _) | (None, Exit::MachineDown) => Fate::Preempted,
+            (Some(Stop::Preempted), _) | (None, Exit::MachineDown) => {
+                if job.spec.terms().no_requeue { Fate::Evicted } else { Fate::Preempted }
+            }
             (None, Exit::Code(0)) => Fate::Succeeded,
             (None, Exit::Refused(_)) if run.tries.refusals < MAX_REFUSALS => {
                 Fate::Deferred { until: self.now + (FIRST_BACKOFF << run.tries.refusals) }
@@ -144,18 +146,17 @@ impl Scheduler {
     pub(crate) fn finish_if_done(&mut self, first: JobSlot) {
         let mut done: smallvec::SmallVec<[_; 4]> = smallvec::smallvec![first];
         while let Some(slot) = done.pop() {
+            let mut doomed =
+                if self.awaited.is_empty() { Vec::new() } else { self.settle_awaited(slot) };
             let job = &self.jobs[slot];
-            if !job.is_done() {
-                continue;
+            let (id, leaf, finished) = (job.id, job.spec.queue, job.is_done());
+            if finished {
+                let status = self.status(job);
+                if status.state != JobState::Succeeded {
+                    doomed.extend(&job.dependents);
+                }
+                self.emit(Event::JobFinished(Box::new(status)));
             }
-            let status = self.status(job);
-            let (id, leaf) = (job.id, job.spec.queue);
-            let doomed = if status.state == JobState::Succeeded {
-                Vec::new()
-            } else {
-                job.dependents.clone()
-            };
-            self.emit(Event::JobFinished(Box::new(status)));
             for dependent in doomed {
                 if let Some(&slot) =
                     self.slots.get(&dependent).filter(|&&slot| !self.jobs[slot].is_cancelled())
@@ -164,11 +165,13 @@ impl Scheduler {
                     done.push(slot);
                 }
             }
-            self.remove_if_drained(leaf);
+            if finished {
+                self.remove_if_drained(leaf);
+            }
         }
     }
 
-    fn remove_if_drained(&mut self, leaf: QueueId) {
+    pub(super) fn remove_if_drained(&mut self, leaf: QueueId) {
         let mut next = Some(leaf);
         while let Some(id) = next {
             let queue = &self.queues[id];
@@ -191,7 +194,19 @@ impl Scheduler {
                     let job = &self.jobs[self.slots[&task.job]];
                     let cause =
                         StopCause::TimeLimit(job.group(task.group).time_limit.unwrap_or_default());
-                    Event::TaskStopping { task, owner: job.owner(), cause }
+                    self.stopping(task, cause)
+                }
+                Timer::Warning(task) => {
+                    let job = &self.jobs[self.slots[&task.job]];
+                    let end =
+                        job.run(task).map_or(0, |run| job.spec.end_time(task.group, run.started));
+                    let signal = job.spec.terms().warning.map_or(0, |warning| warning.signal);
+                    Event::TaskWarned {
+                        task,
+                        owner: job.owner(),
+                        signal,
+                        left: end.saturating_sub(self.now),
+                    }
                 }
                 Timer::Backoff(job) => {
                     Event::BackoffEnded { job, owner: self.jobs[self.slots[&job]].owner() }

@@ -79,7 +79,7 @@ impl Scheduler {
         }
     }
 
-    fn existing(&self, id: QueueId) -> Target {
+    pub(super) fn existing(&self, id: QueueId) -> Target {
         let queue = &self.queues[id];
         Target { id: Some(id), parent: queue.parent.unwrap_or(ROOT), policy: queue.policy.clone() }
     }
@@ -99,7 +99,7 @@ impl Scheduler {
         self.queues_by_name.get(name).cloned().unwrap_or_default()
     }
 
-    fn named(&self, name: &str, who: &Identity) -> Result<Target, Refusal> {
+    pub(super) fn named(&self, name: &str, who: &Identity) -> Result<Target, Refusal> {
         let path = full_path(name);
         if let Some(id) =
             self.live_queue(&path, true).filter(|&id| self.queues[id].origin != Origin::Draining)

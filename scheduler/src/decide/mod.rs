@@ -2,6 +2,9 @@
 
 mod admission;
 mod backfill;
+mod control;
+mod dependencies;
+mod drains;
 mod foresee;
 mod input;
 mod mapping;
@@ -10,6 +13,7 @@ mod reserve;
 mod search;
 mod settle;
 mod tally;
+mod update;
 
 use crate::{Event, Scheduler};
 

@@ -21,11 +21,13 @@ impl Scheduler {
     /// changed, which ends the input.
     pub fn next_placement(&mut self) -> Option<TaskId> {
         loop {
+            self.follow_drains();
             self.release_outranked();
             match self
                 .held_choice()
                 .or_else(|| self.free_choice())
                 .or_else(|| self.backfill_choice())
+                .or_else(|| self.lending_choice())
             {
                 Some(choice) if self.reserve_ahead_of(&choice) => {}
                 Some(choice) => return Some(self.start(choice)),

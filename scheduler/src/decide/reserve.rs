@@ -17,7 +17,7 @@ fn harms(taken: &Resources, room: &Resources, need: &Resources) -> bool {
 impl Scheduler {
     /// Reserves for the first task that `rival` would overtake to its harm. Returns whether it did.
     pub(crate) fn reserve_ahead_of(&mut self, rival: &Choice) -> bool {
-        if matches!(rival.via, Via::Backfill | Via::Preemption) {
+        if matches!(rival.via, Via::Backfill | Via::Preemption | Via::BeforeDrain) {
             return false;
         }
         let possible = self.rooms.total.mask(&self.nodes, &self.shapes);

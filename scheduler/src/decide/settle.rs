@@ -29,6 +29,10 @@ impl Scheduler {
         }
         self.settle_rooms();
         self.rooms.yielded.flipped.clear();
+        // Whether a task would fit but for an outage is in none of the views.
+        if std::mem::take(&mut self.outages.stirred) {
+            self.rooms.open.flipped.extend(self.shapes.demands.iter().map(|(shape, _)| shape));
+        }
         while let Some(shape) = self.rooms.next_flipped() {
             if let Some(&gate) = self.gates.ids.get(&GateKey { account: None, shape, holder: None })
             {

@@ -25,7 +25,7 @@ impl Scheduler {
                     Fate::Succeeded => ended.succeeded += 1,
                     Fate::Failed | Fate::Retried => ended.failed += 1,
                     Fate::Cancelled | Fate::TimedOut => ended.killed += 1,
-                    Fate::Preempted => {
+                    Fate::Preempted | Fate::Evicted => {
                         ended.preempted += 1;
                         counts.preempted_run_time += end.ran;
                     }

@@ -23,7 +23,7 @@ impl View {
             Self::Open => node.open,
             Self::Yielded if node.yielding => node.unpromised(),
             Self::Held if node.has_holds() => node.unused(),
-            Self::Total => node.total,
+            Self::Total => node.usable(),
             Self::Yielded | Self::Held => Resources::ZERO,
         }
     }

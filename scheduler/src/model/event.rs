@@ -1,6 +1,6 @@
 use crate::{
-    Code, Demand, JobId, JobSpec, JobStatus, KindId, Level, Millis, Name, NodeId, NodeSpec, Policy,
-    QueueId, Reason, Refusal, Resource, Resources, TaskId, Time, UserId,
+    Awaited, Code, Demand, Drain, JobId, JobSpec, JobStatus, KindId, Level, Millis, Name, NodeId,
+    NodeSpec, Policy, QueueId, Reason, Refusal, Resource, Resources, Task, TaskId, Time, UserId,
 };
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -50,6 +50,63 @@ pub enum Event {
         job: JobId,
         owner: Owner,
     },
+    /// Its request, limits or queue have changed. `owner` is as it was before.
+    JobUpdated {
+        job: JobId,
+        owner: Owner,
+        from: Box<JobSpec>,
+        to: Box<JobSpec>,
+        by: Name,
+    },
+    /// The job, or one of its waiting tasks, starts nothing until it is released.
+    JobHeld {
+        job: JobId,
+        owner: Owner,
+        task: Option<Task>,
+        by: Name,
+    },
+    /// Without a task, it also releases those that were held on their own.
+    JobReleased {
+        job: JobId,
+        owner: Owner,
+        task: Option<Task>,
+        by: Name,
+    },
+    /// One of the job's [`crate::Terms::awaits`] is met.
+    DependencyMet {
+        job: JobId,
+        owner: Owner,
+        awaited: Awaited,
+    },
+    /// One task is dropped if it waits, and otherwise is not queued again.
+    TaskCancelled {
+        job: JobId,
+        owner: Owner,
+        task: Task,
+        by: Name,
+    },
+    /// The cluster must now send the task this signal; its time limit is `left` away.
+    TaskWarned {
+        task: TaskId,
+        owner: Owner,
+        signal: i32,
+        left: Millis,
+    },
+    /// It takes the place of any other drain of the same node or GPU.
+    Drained(Box<Drain>),
+    /// A planned drain is so near that some waiting task would no longer end before it.
+    DrainNeared {
+        planned: Time,
+    },
+    DrainBegan {
+        node: NodeId,
+        gpu: Option<u32>,
+    },
+    Resumed {
+        node: NodeId,
+        gpu: Option<u32>,
+        by: Name,
+    },
     JobFinished(Box<JobStatus>),
     TaskStarted(TaskStart),
     /// The cluster must now end the task: SIGTERM, a grace, SIGKILL.
@@ -57,6 +114,8 @@ pub enum Event {
         task: TaskId,
         owner: Owner,
         cause: StopCause,
+        /// `None` leaves it to the cluster.
+        grace: Option<Millis>,
     },
     TaskEnded(TaskEnd),
     /// The verdict of one check on one demand has changed. `None` means that it now passes.
@@ -150,6 +209,8 @@ pub enum Via {
     Guarantee,
     Backfill,
     Preemption,
+    /// It has a GPU that is planned to drain after its time limit.
+    BeforeDrain,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -186,6 +247,8 @@ pub enum Fate {
     Retried,
     /// It is queued again, in its old place and at no cost.
     Preempted,
+    /// It was preempted or its machine went down, and its job may not be queued again.
+    Evicted,
     /// The cluster refused it. It is queued again, and its job rests until then.
     Deferred {
         until: Time,
@@ -211,6 +274,9 @@ pub struct Reclaim {
     pub waiter_used: u64,
     pub waiter_capacity: u64,
     pub grace: Millis,
+    /// The victim's user and the waiter's, where they are in one queue. The numbers are then
+    /// those users' usage and shares.
+    pub users: Option<(UserId, UserId)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -230,4 +296,6 @@ pub enum Release {
     Reclaiming,
     /// The node or a limit has become too small for the task.
     Hopeless,
+    /// Its job was held or changed.
+    Withdrawn,
 }

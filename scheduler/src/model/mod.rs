@@ -1,6 +1,8 @@
 //! The values that cross the scheduler's boundary. None of them holds a rule.
 
 mod counts;
+mod drain;
+mod endings;
 mod event;
 mod ids;
 mod names;
@@ -10,8 +12,11 @@ mod refusal;
 mod resources;
 mod spec;
 mod status;
+mod terms;
 
 pub use counts::*;
+pub use drain::*;
+pub use endings::*;
 pub use event::*;
 pub use ids::*;
 pub use names::*;
@@ -21,3 +26,4 @@ pub use refusal::*;
 pub use resources::*;
 pub use spec::*;
 pub use status::*;
+pub use terms::*;

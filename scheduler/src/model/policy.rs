@@ -71,6 +71,10 @@ pub struct QueuePolicy {
     pub ordering: Ordering,
     pub min_user_share: Ppm,
     pub user_limit_factor: Option<Ppm>,
+    /// A user's cap in each resource named here. Beside the factor, the lower holds.
+    pub user_limit: Amounts,
+    /// Whether a user under their share may preempt one who is over theirs.
+    pub user_preemption: bool,
     /// Multiplies a user's share and cap. Above zero, and 1 for a user who is not listed.
     pub user_weights: BTreeMap<Name, Ppm>,
     pub max_running_jobs_per_user: Option<u32>,
@@ -79,6 +83,11 @@ pub struct QueuePolicy {
     pub max_task: Amounts,
     /// The longest time limit, which is also the limit of a task that gives none.
     pub max_time: Option<Millis>,
+    /// The longest grace that a job may ask for.
+    pub max_grace: Millis,
+    pub defaults: Defaults,
+    /// For each GPU that a task asks for. They come before `defaults`.
+    pub defaults_per_gpu: Defaults,
     pub preemptible: bool,
     /// Who may submit, beside the administrators. `None` is everyone.
     pub submit: Option<Acl>,
@@ -101,11 +110,16 @@ impl QueuePolicy {
             ordering: Ordering::Fifo,
             min_user_share: Ppm::ZERO,
             user_limit_factor: None,
+            user_limit: Amounts::new(),
+            user_preemption: false,
             user_weights: BTreeMap::new(),
             max_running_jobs_per_user: None,
             max_pending_jobs_per_user: None,
             max_task: Amounts::new(),
             max_time: None,
+            max_grace: 300_000,
+            defaults: Defaults::default(),
+            defaults_per_gpu: Defaults::default(),
             preemptible: true,
             submit: None,
             administer: Acl::default(),
@@ -120,6 +134,14 @@ impl QueuePolicy {
     pub fn name(&self) -> &str {
         self.path.rsplit('.').next().unwrap_or_default()
     }
+}
+
+/// What a task is given where it asks nothing of the kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Defaults {
+    pub cpu: Option<u64>,
+    pub memory: Option<u64>,
+    pub time: Option<Millis>,
 }
 
 /// What a queue is guaranteed. Where siblings' percentages and amounts come to more than their

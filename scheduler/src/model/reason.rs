@@ -1,40 +1,57 @@
-use crate::{JobId, Name, NodeId, QueueId, Resource, Resources, Selector, Time, UserId};
+use crate::{
+    Awaited, Drain, JobId, Name, NodeId, QueueId, Resource, Resources, Selector, Time, UserId,
+};
 use serde::{Deserialize, Serialize};
 
 /// The kinds of reason. Where several bind, the least is the reason and is charged the time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
+    Held,
     Dependency,
     Backoff,
+    ArrayLimit,
     JobLimit,
     TooLarge,
+    Drain,
+    Unavailable,
     UserLimit,
     QueueMax,
+    NoBorrow,
     Reserved,
     NoRoom,
 }
 
 impl Code {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 13] = [
+        Self::Held,
         Self::Dependency,
         Self::Backoff,
+        Self::ArrayLimit,
         Self::JobLimit,
         Self::TooLarge,
+        Self::Drain,
+        Self::Unavailable,
         Self::UserLimit,
         Self::QueueMax,
+        Self::NoBorrow,
         Self::Reserved,
         Self::NoRoom,
     ];
 
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Held => "held",
             Self::Dependency => "dependency",
             Self::Backoff => "backoff",
+            Self::ArrayLimit => "array_limit",
             Self::JobLimit => "job_limit",
             Self::TooLarge => "too_large",
+            Self::Drain => "drain",
+            Self::Unavailable => "unavailable",
             Self::UserLimit => "user_limit",
             Self::QueueMax => "queue_max",
+            Self::NoBorrow => "no_borrow",
             Self::Reserved => "reserved",
             Self::NoRoom => "no_room",
         }
@@ -54,7 +71,17 @@ pub struct Demand {
     pub request: Resources,
     /// Whether it would be its job's first task, under a limit on running jobs.
     pub opens_job: bool,
+    pub no_borrow: bool,
+    /// How many of the times at which nodes are planned to drain it would run past.
+    pub overruns: u16,
     pub selector: Selector,
+}
+
+impl Demand {
+    /// With no more to it than a request and labels.
+    pub fn plain(request: Resources, selector: Selector) -> Self {
+        Self { request, opens_job: false, no_borrow: false, overruns: 0, selector }
+    }
 }
 
 /// The resource that a check found wanting. `used + asked` is more than `limit`, or would be with
@@ -84,6 +111,37 @@ pub enum Held {
 /// Why something waits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reason {
+    /// The job is held, or else this many of its tasks are.
+    OnHold {
+        by: Option<Name>,
+        tasks: u32,
+    },
+    /// These have not ended.
+    AfterEnds {
+        awaited: Vec<Awaited>,
+    },
+    /// As many tasks of its array run as may at once.
+    ArrayLimit {
+        running: u32,
+        limit: u32,
+    },
+    /// It would fit but for this drain, which it would not end before if that is only planned.
+    /// There is a shortfall where it is of GPUs.
+    Drained {
+        drain: Box<Drain>,
+        shortfall: Option<Shortfall>,
+    },
+    /// It would fit but for this much that the node cannot give for now.
+    Unavailable {
+        node: NodeId,
+        amount: u64,
+        shortfall: Shortfall,
+    },
+    /// It may not borrow, and would take its queue past its capacity.
+    NoBorrow {
+        queue: QueueId,
+        shortfall: Shortfall,
+    },
     /// These jobs have not ended.
     AfterJobs {
         jobs: Vec<JobId>,
@@ -137,7 +195,14 @@ pub enum Reason {
 impl Reason {
     pub fn code(&self) -> Code {
         match self {
-            Self::AfterJobs { .. } | Self::AfterGroup { .. } => Code::Dependency,
+            Self::OnHold { .. } => Code::Held,
+            Self::AfterEnds { .. } | Self::AfterJobs { .. } | Self::AfterGroup { .. } => {
+                Code::Dependency
+            }
+            Self::ArrayLimit { .. } => Code::ArrayLimit,
+            Self::Drained { .. } => Code::Drain,
+            Self::Unavailable { .. } => Code::Unavailable,
+            Self::NoBorrow { .. } => Code::NoBorrow,
             Self::Backoff { .. } => Code::Backoff,
             Self::JobLimit { .. } => Code::JobLimit,
             Self::TooLarge { .. } | Self::NoNode { .. } => Code::TooLarge,

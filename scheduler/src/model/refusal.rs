@@ -1,7 +1,7 @@
-use crate::{JobId, Millis, Name, Resource};
+use crate::{JobId, Millis, Name, Resource, Time};
 use serde::{Deserialize, Serialize};
 
-/// Why a job was not accepted. Queues are given by their full paths.
+/// Why a job, or a change to one, was not accepted. Queues are given by their full paths.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Refusal {
     UnknownQueue {
@@ -59,7 +59,45 @@ pub enum Refusal {
     NoJobsAllowed {
         queue: Name,
     },
+    GraceTooLong {
+        queue: Name,
+        asked: Millis,
+        limit: Millis,
+    },
+    UnknownTask {
+        job: JobId,
+        index: u32,
+    },
     Malformed(Malformed),
+    Unchangeable(Obstacle),
+}
+
+/// What stands in the way of a change to a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Obstacle {
+    Finished,
+    Cancelled,
+    NoSuchGroup,
+    /// A request or a queue cannot change under this many running tasks.
+    Running(u32),
+    /// A task has run this long, which is past the new time limit.
+    AlreadyRan(Millis),
+    /// A task would run into the drain that is planned for then.
+    PlannedDrain(Time),
+    /// A mapping keeps the job in this queue.
+    Mapped(Name),
+    /// The job has started, and this queue runs as many jobs as it may.
+    JobLimit(Name),
+    /// Only a waiting task can be held.
+    TaskNotWaiting,
+    /// One task cannot be released while its whole job is held.
+    JobHeld,
+}
+
+impl From<Obstacle> for Refusal {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Unchangeable(obstacle)
+    }
 }
 
 /// The bound that a request is over.
@@ -69,6 +107,8 @@ pub enum Ceiling {
     QueueMax(Name),
     UserCap(Name),
     MaxTask(Name),
+    /// For a task that may not borrow.
+    Capacity(Name),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +125,8 @@ pub enum Malformed {
     EmptyRequest,
     /// More than [`crate::MAX_AMOUNT`] of something.
     HugeRequest,
+    /// The warning needs a time limit that is longer than its lead.
+    Warning,
 }
 
 /// Nodes and queues together name more than [`crate::DIMENSIONS`] resources.

@@ -1,7 +1,9 @@
-use crate::{Amounts, Identity, JobId, Millis, Name, QueueId, Resources};
+use crate::{Amounts, Identity, JobId, Millis, Name, QueueId, Resources, Terms};
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub const MAX_GROUPS: usize = 1_000;
@@ -17,6 +19,10 @@ pub struct NodeSpec {
     pub resources: Amounts,
     /// What is in use there by work that allot did not place.
     pub foreign: Amounts,
+    /// What it should have and cannot give for now, such as a GPU that has vanished. Tasks that
+    /// need it are accepted, and wait. Neither this nor `foreign` counts a GPU that is drained or
+    /// that a task holds.
+    pub unavailable: Amounts,
     pub labels: Labels,
 }
 
@@ -57,6 +63,40 @@ impl Indexes {
         })
     }
 
+    /// The inverse of [`Self::nth`].
+    pub fn position(&self, index: u32) -> Option<u32> {
+        let at = self.0.partition_point(|range| range.first <= index).checked_sub(1)?;
+        let (range, before) = (self.0[at], self.0[..at].iter().map(|range| range.count));
+        let past = index - range.first;
+        let steps = past.checked_div(range.step).filter(|&steps| steps < range.count)?;
+        past.is_multiple_of(range.step).then(|| before.sum::<u32>() + steps)
+    }
+
+    /// The indexes at these positions, which must rise.
+    pub fn at(&self, positions: impl Iterator<Item = Range<u32>>) -> Self {
+        let mut chosen: SmallVec<[IndexRange; 1]> = SmallVec::new();
+        let (mut ranges, mut offset) = (&self.0[..], 0);
+        for mut wanted in positions {
+            while let (Some(&range), false) = (ranges.first(), wanted.is_empty()) {
+                if wanted.start >= offset + range.count {
+                    (ranges, offset) = (&ranges[1..], offset + range.count);
+                    continue;
+                }
+                let first = range.first + (wanted.start - offset) * range.step;
+                let count = wanted.end.min(offset + range.count) - wanted.start;
+                wanted.start += count;
+                let follows = |last: &&mut IndexRange| {
+                    last.step == range.step && last.last() + u64::from(last.step) == first.into()
+                };
+                match chosen.last_mut().filter(follows) {
+                    Some(last) => last.count += count,
+                    None => chosen.push(IndexRange { first, count, ..range }),
+                }
+            }
+        }
+        Self(chosen)
+    }
+
     /// Whether there is an index, none comes twice and all fit in 32 bits.
     pub fn is_valid(&self) -> bool {
         let sound =
@@ -77,6 +117,8 @@ pub struct Group<R = Resources> {
     pub kind: Name,
     /// How often a task that fails is tried again.
     pub retries: u32,
+    /// How many of its tasks may run at once.
+    pub max_running: Option<NonZeroU32>,
     /// The positions of earlier groups that must succeed first.
     pub after: SmallVec<[u16; 4]>,
     pub selector: Selector,
@@ -91,6 +133,7 @@ impl Group<Amounts> {
             indexes: Indexes::range(0, count),
             kind: Name::const_new("task"),
             retries: 0,
+            max_running: None,
             after: SmallVec::new(),
             selector: None,
         }
@@ -107,6 +150,7 @@ pub struct Submission {
     pub priority: i32,
     pub after: Vec<JobId>,
     pub groups: SmallVec<[Group<Amounts>; 1]>,
+    pub terms: Option<Arc<Terms>>,
 }
 
 /// A job as it was accepted.
@@ -118,4 +162,5 @@ pub struct JobSpec {
     pub name: Name,
     pub user: Name,
     pub after: Vec<JobId>,
+    pub terms: Option<Arc<Terms>>,
 }

@@ -1,9 +1,10 @@
 use crate::{
     Cancellation, Code, Exit, Fate, JobId, JobSpec, Labels, Millis, NodeId, QueueId, Reclaim,
-    Resources, TaskId, Time, UserId,
+    Resources, TaskId, Time, Unsuccessful, UserId,
 };
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,6 +62,7 @@ pub struct Mishaps {
     pub cancelled: Option<Cancellation>,
     /// The first task that did not succeed, where one has ended for good.
     pub failure: Option<(TaskId, Exit, Fate)>,
+    pub unsuccessful: Arc<Unsuccessful>,
     /// The job that its reservation last gave way to.
     pub gave_way_to: Option<JobId>,
     /// The last preemption of one of its tasks.
@@ -82,6 +84,18 @@ pub struct JobStatus {
     pub finished: Option<Time>,
     pub waited: Waited,
     pub mishaps: Option<Box<Mishaps>>,
+}
+
+/// Where one task of a live job stands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TaskState {
+    Pending,
+    /// It is held on its own, whether or not its job is.
+    Held,
+    Running(RunningTask),
+    Succeeded,
+    /// [`JobStatus::mishap_of`] says how.
+    Unsuccessful,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -137,6 +151,9 @@ pub struct NodeStatus {
     pub total: Resources,
     pub used: Resources,
     pub foreign: Resources,
+    /// What is drained or unavailable, and not held by a task.
+    pub withheld: Resources,
+    pub unavailable: Resources,
     pub labels: Labels,
     pub running_tasks: usize,
     /// Free room that is held, and the first job that it is held for.

@@ -40,10 +40,15 @@ impl Scheduler {
         let job = &self.jobs[slot];
         let code =
             self.gates.code(job.meter.filter(|meter| matches!(meter, state::Meter::Gate(_)))?)?;
-        let waiter = job
-            .groups()
-            .find_map(|group| self.waiter(slot, group))
-            .filter(|_| code >= Code::QueueMax)?;
+        let waiter =
+            job.groups().find_map(|group| self.waiter(slot, group)).filter(
+                |waiter| match code {
+                    Code::Drain | Code::Unavailable => {
+                        self.rooms.total.witness(waiter.shape).is_some()
+                    }
+                    _ => code >= Code::QueueMax,
+                },
+            )?;
         let request = &self.shapes.demands[waiter.shape].request;
         let borrower = |(id, queue): (QueueId, &state::Queue)| {
             let borrowed = self.borrowed(id);

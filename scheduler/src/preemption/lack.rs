@@ -16,6 +16,8 @@ pub(crate) struct Waiter {
     pub holder: bool,
     /// Whether it is within the leaf's capacity even with all that the reservation needs.
     pub entitled: bool,
+    /// Whether it takes from other users of its own leaf, and not from other queues.
+    pub among_users: bool,
 }
 
 /// What must be freed on the node (`None`) and under each limit.
@@ -60,7 +62,8 @@ impl Scheduler {
             let max = &account.limit.as_ref()?.max;
             let lack =
                 lack_of(&need.resources, &(account.staying() + &claimed.resources), &max.resources);
-            let own = account.level.queue == waiter.leaf;
+            let own =
+                id == waiter.member || account.level.queue == waiter.leaf && !waiter.among_users;
             if need.jobs > max.jobs.saturating_sub(account.used.jobs + claimed.jobs)
                 || own && !lack.is_zero()
             {

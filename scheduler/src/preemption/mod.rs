@@ -4,6 +4,7 @@ mod guarantee;
 mod hunt;
 mod ideal;
 mod lack;
+mod peers;
 mod pool;
 mod round;
 mod shares;

@@ -49,7 +49,7 @@ impl Pool {
         let mut spare = Vec::new();
         for (id, node) in (0..).map(NodeId).zip(&scheduler.nodes) {
             for (place, resident) in
-                node.residents.iter().filter(|(_, resident)| !resident.stopping)
+                node.residents.iter().filter(|(_, resident)| resident.is_exposed())
             {
                 if let Some(candidates) = &mut exposed[resident.queue.index()] {
                     candidates.push(Candidate::new(id, place, resident));
@@ -166,7 +166,7 @@ impl Planner<'_> {
         let (scheduler, clearing) = (self.scheduler, self.clearing(node)?);
         let residents = scheduler.node(node).residents.iter();
         let exposed = residents
-            .filter(|(_, resident)| !resident.stopping && self.hunt.covers(resident.queue));
+            .filter(|(_, resident)| resident.is_exposed() && self.hunt.covers(resident.queue));
         let mut here: Vec<_> =
             exposed.map(|(place, resident)| Candidate::new(node, place, resident)).collect();
         let freed = here.iter().fold(Resources::ZERO, |sum, task| sum + task.request(scheduler));

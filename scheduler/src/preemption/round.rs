@@ -13,13 +13,21 @@ struct Pace {
 }
 
 impl Scheduler {
-    /// Serves the tasks that are within their leaf's capacity, the leaf furthest below it first.
+    /// One round.
     pub(crate) fn preempt(&mut self) {
         let knobs = &self.policy.preemption;
         if !knobs.enabled || knobs.observe_only {
             return;
         }
         self.break_hopeless_promises();
+        if self.preempt_among_queues() {
+            self.preempt_among_users();
+        }
+    }
+
+    /// Serves the tasks that are within their leaf's capacity, the leaf furthest below it first.
+    /// Returns whether the round may take more.
+    fn preempt_among_queues(&mut self) -> bool {
         let short = |(id, queue): (QueueId, &Queue)| {
             let account = &self.accounts[queue.account];
             let usage = self.dominant(|at| account.committed_of(at), &queue.capacity);
@@ -30,7 +38,7 @@ impl Scheduler {
         };
         let mut leaves: Vec<_> = self.queues.iter().filter_map(short).collect();
         let Some(mut pool) = (!leaves.is_empty()).then(|| Pool::new(self)).flatten() else {
-            return;
+            return true;
         };
         leaves.sort_unstable();
         for share in self.shares_by(Account::staying) {
@@ -44,6 +52,7 @@ impl Scheduler {
         for (_, leaf) in leaves {
             self.serve(leaf, &mut pool, &mut pace);
         }
+        !pace.spent
     }
 
     /// What is left of a leaf's capacity. Its reservation counts for what it holds, except to its own task.
@@ -88,16 +97,20 @@ impl Scheduler {
 
     /// The waiter that a ready group stands for, if its task leaves the leaf within its capacity.
     pub(crate) fn waiter(&self, slot: JobSlot, group: u16) -> Option<Waiter> {
+        let waiter = self.any_waiter(slot, group)?;
+        let request = &self.shapes.demands[waiter.shape].request;
+        request.fits_in(&self.unclaimed(waiter.leaf, waiter.holder)).then_some(waiter)
+    }
+
+    /// The same, wherever that leaves the leaf, unless the task may not borrow.
+    pub(super) fn any_waiter(&self, slot: JobSlot, group: u16) -> Option<Waiter> {
         let job = &self.jobs[slot];
         let (leaf, holder) = (job.spec.queue, self.holds_reservation(slot, group));
         let shape = self.classes[job.progress(group).seat?.class].key.shape;
-        job.group(group).request.fits_in(&self.unclaimed(leaf, holder)).then_some(Waiter {
-            leaf,
-            member: job.member,
-            shape,
-            holder,
-            entitled: self.is_entitled(leaf, &job.group(group).request),
-        })
+        let entitled = self.is_entitled(leaf, &job.group(group).request);
+        let waiter =
+            Waiter { leaf, member: job.member, shape, holder, entitled, among_users: false };
+        (entitled || holder || !job.spec.terms().no_borrow).then_some(waiter)
     }
 
     fn serve_task(&mut self, slot: JobSlot, group: u16, pool: &mut Pool, pace: &mut Pace) -> bool {
@@ -107,10 +120,7 @@ impl Scheduler {
             return false;
         };
         let Some(plan) = pool.plan(self, &waiter) else { return false };
-        if waiter.holder {
-            self.unreserve(waiter.leaf, Release::Reclaiming);
-        }
-        self.carry_out(&plan, slot, group);
+        self.carry_out(&plan, &waiter, slot, group);
         pool.take(self, &plan);
         if let Some(left) = &mut pace.left {
             for victim in &plan.victims {
@@ -121,7 +131,10 @@ impl Scheduler {
         true
     }
 
-    fn carry_out(&mut self, plan: &Plan, slot: JobSlot, group: u16) {
+    pub(super) fn carry_out(&mut self, plan: &Plan, waiter: &Waiter, slot: JobSlot, group: u16) {
+        if waiter.holder {
+            self.unreserve(waiter.leaf, Release::Reclaiming);
+        }
         let job = &self.jobs[slot];
         let (id, owner, request) = (job.id, job.owner(), job.group(group).request);
         self.emit(Event::Promised {
@@ -133,15 +146,19 @@ impl Scheduler {
             victims: plan.victims.len() as u32,
         });
         for &Victim { task: victim, resource, .. } in &plan.victims {
-            let standing = |queue: QueueId| {
-                (
-                    self.accounts[self.queues[queue].account].staying()[resource],
-                    self.queues[queue].capacity[resource],
-                )
+            let (task, member) = (victim.id(self), victim.member(self));
+            let standing = |member: AccountId| {
+                let queue = &self.queues[self.accounts[member].level.queue];
+                let (account, due) = match waiter.among_users {
+                    true => (member, self.user_share(member)),
+                    false => (queue.account, queue.capacity),
+                };
+                (self.accounts[account].staying()[resource], due[resource])
             };
             let ((victim_used, victim_capacity), (waiter_used, waiter_capacity)) =
-                (standing(victim.queue), standing(owner.queue));
-            let grace = self.policy.preemption.grace;
+                (standing(member), standing(waiter.member));
+            let grace = self.grace(task.job).unwrap_or(self.policy.preemption.grace);
+            let users = self.accounts[member].level.user.filter(|_| waiter.among_users);
             let reclaim = Reclaim {
                 for_job: id,
                 for_queue: owner.queue,
@@ -152,16 +169,9 @@ impl Scheduler {
                 waiter_used,
                 waiter_capacity,
                 grace,
+                users: users.map(|victim| (victim, owner.user)),
             };
-            let Resident { job, group, index, .. } = *victim.resident(self);
-            let job = &self.jobs[job];
-            let attempt =
-                job.progress(group).runs.get(index).expect("a resident runs").tries.attempts;
-            self.emit(Event::TaskStopping {
-                task: TaskId { job: job.id, group, index, attempt },
-                owner: job.owner(),
-                cause: StopCause::Preempted(Box::new(reclaim)),
-            });
+            self.emit(self.stopping(task, StopCause::Preempted(Box::new(reclaim))));
         }
     }
 
@@ -200,7 +210,7 @@ impl Scheduler {
 }
 
 impl Progress {
-    fn lacks_promise(&self) -> bool {
-        self.counts.pending as usize > self.promised.len()
+    pub(super) fn lacks_promise(&self) -> bool {
+        self.seat.is_some_and(|seat| seat.tasks as usize > self.promised.len())
     }
 }

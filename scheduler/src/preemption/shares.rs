@@ -63,7 +63,7 @@ impl Scheduler {
     }
 
     fn capped_demand(&self, queue: &Queue) -> Resources {
-        if !queue.leaf || queue.policy.user_limit_factor.is_none() {
+        if !queue.leaf || !queue.policy.caps_users() {
             return queue.asked.capped();
         }
         self.accounts[queue.account].line.iter().fold(Resources::ZERO, |sum, entry| {

@@ -35,6 +35,25 @@ impl Candidate {
         &scheduler.jobs[resident.job].group(resident.group).request
     }
 
+    pub fn id(&self, scheduler: &Scheduler) -> TaskId {
+        let Resident { job, group, index, .. } = *self.resident(scheduler);
+        let job = &scheduler.jobs[job];
+        let attempt = job.progress(group).runs.get(index).expect("a resident runs").tries.attempts;
+        TaskId { job: job.id, group, index, attempt }
+    }
+
+    pub fn member(&self, scheduler: &Scheduler) -> AccountId {
+        scheduler.jobs[self.resident(scheduler).job].member
+    }
+
+    /// What its end frees for others, which is not a GPU that is drained.
+    fn frees(&self, scheduler: &Scheduler) -> Resources {
+        let drains = scheduler.drains_of(self.node).iter();
+        let held =
+            drains.filter(|drain| drain.holder.is_some_and(|task| task == self.id(scheduler)));
+        self.request(scheduler).less(&gpus(held.count() as u64 * UNIT))
+    }
+
     /// Whether its end frees room on this node, or headroom under this account.
     pub fn relieves(
         &self,
@@ -142,7 +161,7 @@ impl Clearing<'_> {
         for victim in victims {
             for (account, lack) in &mut left {
                 if victim.task.relieves(self.scheduler, self.node, *account) {
-                    *lack = lack.less(&victim.request);
+                    *lack = lack.less(&victim.task.frees(self.scheduler));
                 }
             }
         }
@@ -161,7 +180,7 @@ impl Clearing<'_> {
         let all = left.iter().map(|(_, lack)| lack.present().count() as u64 * WHOLE).sum();
         let mut best: Option<(_, Victim)> = None;
         for &task in candidates {
-            let request = *task.request(self.scheduler);
+            let request = task.frees(self.scheduler);
             let relieved = || {
                 left.iter()
                     .filter(|(account, _)| task.relieves(self.scheduler, self.node, *account))
@@ -169,7 +188,9 @@ impl Clearing<'_> {
             let parts = relieved().flat_map(|(_, lack)| lack.present());
             let covered: u64 = parts.map(|(at, lack)| fraction(request[at].min(lack), lack)).sum();
             let size = if largest_first || covered == all { covered } else { all - covered - 1 };
-            let merit = (size, self.targets[task.queue.index()].overlaps(&request));
+            let past_ideal =
+                self.targets.get(task.queue.index()).is_none_or(|target| target.overlaps(&request));
+            let merit = (size, past_ideal);
             if best.as_ref().is_some_and(|(best, _)| *best >= merit)
                 || chosen.iter().any(|other| other.task == task)
             {
@@ -177,8 +198,12 @@ impl Clearing<'_> {
             }
             let lacking = relieved().fold(Resources::ZERO, |any, (_, lack)| any.max(lack));
             let wanted = lacking.min(&request);
-            if let Some(resource) = self.scheduler.over_in(task.queue, self.waiter, wanted, chosen)
-            {
+            let over = match self.waiter.among_users {
+                true => self.scheduler.user_over_in(task.member(self.scheduler), wanted, chosen),
+                false => self.scheduler.over_in(task.queue, self.waiter, wanted, chosen),
+            };
+            if let Some(resource) = over {
+                let request = *task.request(self.scheduler);
                 best = Some((merit, Victim { task, request, resource }));
                 if merit == (all, true) {
                     break;

@@ -17,6 +17,7 @@ impl Scheduler {
     /// The first fault in the state, which must be at the end of an input. It looks at everything.
     pub fn audit(&self) -> Result<(), String> {
         self.audit_books()?;
+        self.audit_outages()?;
         self.audit_verdicts()?;
         self.classes.iter().try_for_each(|(id, _)| self.audit_class(id))?;
         self.audit_holds()?;
@@ -43,9 +44,10 @@ impl Scheduler {
 
     fn audit_books(&self) -> Result<(), String> {
         let mut accounts: Map<AccountId, (Load, Load, u64, u32)> = Map::default();
-        let mut nodes: Vec<_> = self.nodes.iter().map(|node| node.foreign).collect();
+        let mut nodes: Vec<_> =
+            self.nodes.iter().map(|node| node.foreign + &node.withheld()).collect();
         for (slot, job) in self.jobs.iter() {
-            let used = Load { resources: job.used(), jobs: job.started.is_some().into() };
+            let used = Load::new(job.used(), job.started.is_some().into());
             let mut claimed = self
                 .reservation(job.spec.queue)
                 .filter(|held| held.job == slot)
@@ -75,8 +77,22 @@ impl Scheduler {
                     job.id
                 );
                 ensure!(
-                    progress.seat.is_some() == job.is_ready(group),
+                    progress.seat.map_or(0, |seat| seat.tasks) == job.ready_tasks(group),
                     "job {} is not where it should wait",
+                    job.id
+                );
+                let stretches =
+                    job.mishaps.iter().flat_map(|mishaps| mishaps.unsuccessful.stretches());
+                let noted: u32 = stretches
+                    .filter(|stretch| stretch.group == group)
+                    .map(|stretch| stretch.count)
+                    .sum();
+                let taken = progress.begun
+                    + progress.apart.as_ref().map_or(0, |apart| apart.taken.len() as u32);
+                let back = progress.requeued.len() as u32 + progress.held();
+                ensure!(
+                    noted == failed + killed && u64::from(pending + taken - back) == counted,
+                    "job {} has lost track of its indexes",
                     job.id
                 );
             }
@@ -101,6 +117,41 @@ impl Scheduler {
         Ok(())
     }
 
+    fn audit_outages(&self) -> Result<(), String> {
+        for node in &self.nodes {
+            let stopping = node.residents.iter().filter(|(_, resident)| resident.stopping);
+            let leaving = stopping.fold(Resources::ZERO, |sum, (_, resident)| {
+                sum + &self.jobs[resident.job].group(resident.group).request
+            });
+            let lingering = gpus(node.outage.as_ref().map_or(0, |outage| outage.lingering));
+            ensure!(
+                node.leaving + &lingering == leaving,
+                "a node has lost count of what is leaving"
+            );
+        }
+        for drain in self.drains() {
+            ensure!(
+                drain.holder.is_none_or(|task| self.run(task).is_some()),
+                "{drain:?} is held by no task"
+            );
+            ensure!(
+                drain.planned.is_none_or(|at| self.outages.due.is_some_and(|due| due <= at)),
+                "{drain:?} has no deadline"
+            );
+        }
+        for (_, class) in self.classes.iter() {
+            let overruns = self.shapes.demands[class.key.shape].overruns;
+            ensure!(
+                overruns == self.outages.overruns(class.key.time_limit),
+                "a class has missed a planned drain"
+            );
+        }
+        let awaits =
+            self.jobs.iter().flat_map(|(_, job)| job.awaits().iter().map(|&on| (on, job.id)));
+        ensure!(self.awaited == awaits.collect(), "the index of what is awaited is wrong");
+        Ok(())
+    }
+
     fn fits_somewhere(&self, demand: &Demand, view: View) -> bool {
         self.nodes.iter().any(|node| demand.request.fits_in(&view.of(node)) && node.matches(demand))
     }
@@ -110,10 +161,15 @@ impl Scheduler {
             let demand = &self.shapes.demands[gate.key.shape];
             let actual = match gate.key.account {
                 Some(id) => self.limit_verdict(id, &Load::of(demand), gate.key.standing()),
-                None if !self.fits_somewhere(demand, View::Total) => Some(Code::TooLarge),
                 None if self.fits_somewhere(demand, View::Open) => None,
-                None if self.fits_somewhere(demand, View::Held) => Some(Code::Reserved),
-                None => Some(Code::NoRoom),
+                None => {
+                    let possible = self.fits_somewhere(demand, View::Total);
+                    Some(self.room_code(
+                        demand,
+                        possible,
+                        possible && self.fits_somewhere(demand, View::Held),
+                    ))
+                }
             };
             ensure!(
                 gate.verdict == actual,
@@ -141,6 +197,8 @@ impl Scheduler {
         let backfills = self.policy.backfill.enabled
             && self.nodes.iter().any(|node| self.may_backfill(id, node));
         ensure!(!backfills, "job {job} could backfill but waits");
+        let borrows = self.nodes.iter().any(|node| self.may_borrow_gpus(id, node));
+        ensure!(!borrows, "job {job} could use a GPU before its drain, but waits");
         Ok(())
     }
 

@@ -16,7 +16,9 @@ pub struct Checkpoint {
     policy: Arc<Policy>,
     /// Those that are draining or were made on demand, parents first.
     unconfigured: Vec<(Arc<QueuePolicy>, Origin)>,
+    guarded: Vec<QueueId>,
     nodes: Vec<StoredNode>,
+    drains_as_of: Time,
     jobs: Vec<StoredJob>,
     /// Oldest first.
     reservations: Vec<(JobId, u16, NodeId)>,
@@ -28,6 +30,7 @@ struct StoredNode {
     present: bool,
     total: Resources,
     foreign: Resources,
+    outage: Option<(Resources, Vec<Drain>)>,
     labels: Labels,
     promises: Vec<(JobId, u16, Load)>,
 }
@@ -35,10 +38,17 @@ struct StoredNode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct StoredJob {
     status: JobStatus,
-    /// For each group, how many tasks have begun and which are queued again.
-    groups: SmallVec<[(u32, BTreeMap<u32, Tries>); 1]>,
+    groups: SmallVec<[StoredGroup; 1]>,
     runs: Vec<(TaskId, Run)>,
     backoff: Option<Box<Backoff>>,
+    restraints: Option<Box<Restraints>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct StoredGroup {
+    begun: u32,
+    requeued: BTreeMap<u32, Tries>,
+    apart: Option<Box<Apart>>,
 }
 
 impl Scheduler {
@@ -50,12 +60,14 @@ impl Scheduler {
         let mut verdicts = self.verdicts();
         verdicts.sort_by_cached_key(|(Check { level, demand, holder }, _)| {
             let request: Vec<_> = Resource::all().map(|at| demand.request[at]).collect();
-            (*level, *holder, request, demand.opens_job, demand.selector.clone())
+            let kind = (demand.opens_job, demand.no_borrow, demand.overruns);
+            (*level, *holder, request, kind, demand.selector.clone())
         });
         let node = |node: &Node| StoredNode {
             present: node.present,
             total: node.total,
             foreign: node.foreign,
+            outage: node.outage.as_ref().map(|outage| (outage.unavailable, outage.drains.clone())),
             labels: node.labels.clone(),
             promises: node
                 .promises
@@ -68,10 +80,15 @@ impl Scheduler {
             groups: job
                 .progress
                 .iter()
-                .map(|progress| (progress.begun, progress.requeued.clone()))
+                .map(|progress| StoredGroup {
+                    begun: progress.begun,
+                    requeued: progress.requeued.clone(),
+                    apart: progress.apart.clone(),
+                })
                 .collect(),
             runs: job.runs().map(|(task, run)| (task, Run { place: 0, ..run })).collect(),
             backoff: job.backoff.clone(),
+            restraints: job.restraints.clone(),
         };
         Checkpoint {
             now: self.now,
@@ -83,7 +100,14 @@ impl Scheduler {
                 .filter(|queue| queue.origin != Origin::Configured)
                 .map(|queue| (queue.policy.clone(), queue.origin))
                 .collect(),
+            guarded: self
+                .queues
+                .iter()
+                .filter(|(_, queue)| queue.guarded)
+                .map(|(id, _)| id)
+                .collect(),
             nodes: self.nodes.iter().map(node).collect(),
+            drains_as_of: self.outages.as_of,
             jobs: self.job_ids().iter().map(|id| job(&self.jobs[self.slots[id]])).collect(),
             reservations: reservations
                 .iter()
@@ -98,8 +122,12 @@ impl Scheduler {
         let slot = self.add_job(id, spec, counts.into_iter(), started)?;
         let job = &mut self.jobs[slot];
         (job.submitted, job.waits, job.mishaps) = (submitted, Clock::showing(waited), mishaps);
-        for (progress, (begun, requeued)) in job.progress.iter_mut().zip(stored.groups) {
-            (progress.begun, progress.requeued) = (begun, requeued);
+        for (progress, group) in job.progress.iter_mut().zip(stored.groups) {
+            (progress.begun, progress.requeued, progress.apart) =
+                (group.begun, group.requeued, group.apart);
+        }
+        if let Some(restraints) = stored.restraints {
+            self.set_restraints(slot, *restraints);
         }
         for (task, run) in stored.runs {
             self.nodes
@@ -122,12 +150,22 @@ impl Checkpoint {
         for (at, node) in self.nodes.iter().enumerate() {
             scheduler.nodes.push(Node { labels: node.labels.clone(), ..Node::default() });
             scheduler.resize_node(NodeId::at(at), node.present, node.total, node.foreign);
+            if let Some(stored) = node.outage.clone() {
+                scheduler.change_outage(NodeId::at(at), |outage| {
+                    (outage.unavailable, outage.drains) = stored
+                });
+            }
         }
+        scheduler.outages.as_of = self.drains_as_of;
+        scheduler.follow_plans();
         scheduler.rooms.total.catch_up(&scheduler.nodes);
         scheduler.apply_policy(self.policy);
         for (policy, origin) in self.unconfigured {
             let id = scheduler.names.queue(&policy.path, policy.leaf);
             scheduler.add_queue(id, policy, origin);
+        }
+        for leaf in self.guarded {
+            scheduler.queues.get_mut(leaf)?.guarded = true;
         }
         scheduler.share_out();
         self.jobs.into_iter().try_for_each(|job| scheduler.restore_job(job))?;

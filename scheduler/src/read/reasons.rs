@@ -27,7 +27,7 @@ impl Scheduler {
                 let (demand, standing) =
                     (&self.shapes.demands[gate.key.shape], gate.key.standing());
                 let verdict =
-                    self.limit_verdict(id, &Load { resources: demand.request, jobs: 0 }, standing);
+                    self.limit_verdict(id, &Load { jobs: 0, ..Load::of(demand) }, standing);
                 reasons.extend(
                     verdict.and_then(|verdict| self.limit_reason(id, demand, standing, verdict)),
                 );
@@ -42,6 +42,18 @@ impl Scheduler {
             let tasks = job.progress.iter().map(|progress| progress.promised.len() as u32).sum();
             return Some(Reason::Reclaiming { node: *node, tasks });
         }
+        let code = job.own_code()?;
+        if code == Code::Held {
+            let tasks = job.progress.iter().map(|progress| progress.counts.pending).sum();
+            return Some(Reason::OnHold { by: job.held_by().cloned(), tasks });
+        }
+        if code == Code::ArrayLimit {
+            return job.spec.groups.iter().zip(&job.progress).find_map(|(group, progress)| {
+                let (running, limit) = (progress.counts.running, group.max_running?.get());
+                (running >= limit && progress.counts.pending > 0)
+                    .then_some(Reason::ArrayLimit { running, limit })
+            });
+        }
         if let Some(Backoff { until, message }) = job.backoff.as_deref() {
             return Some(Reason::Backoff { until: *until, message: message.clone() });
         }
@@ -55,6 +67,9 @@ impl Scheduler {
                     .filter(|job| self.slots.contains_key(job))
                     .collect(),
             });
+        }
+        if let awaited @ [_, ..] = job.awaits() {
+            return Some(Reason::AfterEnds { awaited: awaited.to_vec() });
         }
         let before = job
             .groups()

@@ -20,18 +20,31 @@ impl Scheduler {
 
     pub fn running_tasks(&self, id: JobId) -> Vec<RunningTask> {
         let runs = self.slots.get(&id).into_iter().flat_map(|&slot| self.jobs[slot].runs());
-        let describe = |(task, run): (TaskId, Run)| RunningTask {
-            task,
-            node: run.node,
-            started: run.started,
-            stopping: run.stop.is_some(),
+        runs.map(|(task, run)| run.describe(task)).collect()
+    }
+
+    /// `None` unless the job is live and has such a task.
+    pub fn task_state(&self, job: JobId, task: Task) -> Option<TaskState> {
+        self.jobs[*self.slots.get(&job)?].state_of(task)
+    }
+
+    /// Where a task of the job asks for more than its queue's capacity, so it can only ever borrow.
+    pub fn beyond_capacity(&self, job: JobId) -> Option<Shortfall> {
+        let spec = self.spec(job)?;
+        let capacity = &self.queues[spec.queue].capacity;
+        let beyond = |group: &Group| {
+            crate::check::shortfall(&group.request, capacity, &Resources::ZERO, capacity)
         };
-        runs.map(describe).collect()
+        spec.groups.iter().find_map(beyond)
+    }
+
+    pub(crate) fn run(&self, task: TaskId) -> Option<&Run> {
+        self.jobs[*self.slots.get(&task.job)?].run(task)
     }
 
     /// When a task that runs was started.
     pub fn started(&self, task: TaskId) -> Option<Time> {
-        Some(self.jobs[*self.slots.get(&task.job)?].run(task)?.started)
+        Some(self.run(task)?.started)
     }
 
     /// How many live jobs have started a task, and how many have not.
@@ -43,15 +56,7 @@ impl Scheduler {
     pub(crate) fn status(&self, job: &Job) -> JobStatus {
         let counts: smallvec::SmallVec<_> =
             job.progress.iter().map(|progress| progress.counts).collect();
-        let all = TaskCounts::sum(&counts);
-        let state = match all {
-            TaskCounts { running: 1.., .. } => JobState::Running,
-            TaskCounts { pending: 1.., .. } => JobState::Pending,
-            _ if job.is_cancelled() => JobState::Killed,
-            TaskCounts { failed: 1.., .. } => JobState::Failed,
-            TaskCounts { killed: 1.., .. } => JobState::Killed,
-            _ => JobState::Succeeded,
-        };
+        let state = job.state();
         JobStatus {
             id: job.id,
             spec: job.spec.clone(),
@@ -59,7 +64,7 @@ impl Scheduler {
             counts,
             submitted: job.submitted,
             started: job.started,
-            finished: (all.unfinished() == 0).then_some(self.now),
+            finished: job.is_done().then_some(self.now),
             waited: self.waited(job),
             mishaps: job.mishaps.clone(),
         }
@@ -131,7 +136,9 @@ impl Scheduler {
         let describe = |(at, node): (usize, &Node)| NodeStatus {
             id: NodeId::at(at),
             total: node.total,
-            used: node.used.less(&node.foreign),
+            used: node.used.less(&node.foreign).less(&node.withheld()),
+            withheld: node.withheld(),
+            unavailable: node.outage.as_ref().map_or(Resources::ZERO, |outage| outage.unavailable),
             foreign: node.foreign,
             labels: node.labels.clone(),
             running_tasks: node.residents.len(),

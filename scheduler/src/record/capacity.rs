@@ -176,8 +176,9 @@ impl Scheduler {
         queue.counts_jobs = inherited
             || policy.max_running_jobs.is_some()
             || policy.leaf && policy.max_running_jobs_per_user.is_some();
-        let limit = Load { resources: own, jobs: policy.max_running_jobs.unwrap_or(u32::MAX) };
-        set_limit(&mut self.accounts[queue.account], policy.limits_queue().then_some(limit));
+        let limit = Load::new(own, policy.max_running_jobs.unwrap_or(u32::MAX));
+        let limited = policy.limits_queue() || queue.guarded;
+        set_limit(&mut self.accounts[queue.account], limited.then_some(limit));
         max
     }
 
@@ -195,8 +196,16 @@ impl Scheduler {
         capacity: &Resources,
         user: &str,
     ) -> Option<Resources> {
-        let factor = Ppm(policy.user_limit_factor?.of(user_weight(policy, user).0));
-        Some(self.where_offered(Resources::from_fn(|at| factor.of(capacity[at]))))
+        policy.caps_users().then(|| {
+            let weight = user_weight(policy, user);
+            let named = self.names().resolve(&policy.user_limit, Resources::UNLIMITED);
+            let factor = policy.user_limit_factor.map(|factor| Ppm(factor.of(weight.0)));
+            self.where_offered(Resources::from_fn(|at| {
+                let most = Resources::UNLIMITED[at];
+                let named = if named[at] < most { weight.of(named[at]) } else { most };
+                factor.map_or(named, |factor| named.min(factor.of(capacity[at])))
+            }))
+        })
     }
 
     pub(crate) fn fit_member(&mut self, member: AccountId) {
@@ -208,6 +217,7 @@ impl Scheduler {
                 .user_cap(&queue.policy, &queue.capacity, user)
                 .unwrap_or(Resources::UNLIMITED),
             jobs: queue.policy.max_running_jobs_per_user.unwrap_or(u32::MAX),
+            no_borrow: false,
         });
         let weight = user_weight(&queue.policy, user);
         let account = &mut self.accounts[member];

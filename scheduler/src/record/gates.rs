@@ -62,11 +62,7 @@ impl Scheduler {
         if let Some(seat) = job.progress.iter().find_map(|progress| progress.seat) {
             return Some(Meter::Gate(seat.gate));
         }
-        let code = if job.backoff.is_some() { Code::Backoff } else { Code::Dependency };
-        job.progress
-            .iter()
-            .any(|progress| progress.counts.pending > 0)
-            .then_some(Meter::Fixed(code))
+        job.own_code().map(Meter::Fixed)
     }
 
     pub(super) fn set_meter(&mut self, slot: JobSlot, meter: Option<Meter>) {

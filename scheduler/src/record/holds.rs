@@ -108,8 +108,7 @@ impl Scheduler {
         let job = &self.jobs[slot];
         let seat = job.progress.get(usize::from(group))?.seat?;
         let first = job.progress.iter().all(|progress| progress.promised.is_empty());
-        let need =
-            Load { resources: job.group(group).request, jobs: (seat.opens_job && first).into() };
+        let need = Load::new(job.group(group).request, (seat.opens_job && first).into());
         self.add_promise(node, Promise { job: slot, group, need })
     }
 
@@ -126,6 +125,14 @@ impl Scheduler {
         });
         self.sync_job(slot);
         Some(())
+    }
+
+    /// Keeps this many of the group's promises.
+    #[inline]
+    pub(super) fn drop_promises_past(&mut self, slot: JobSlot, group: u16, kept: u32) {
+        while let Some(&node) = self.jobs[slot].progress(group).promised.get(kept as usize) {
+            self.drop_promise(slot, group, node);
+        }
     }
 
     /// Its job must be synced afterwards.

@@ -8,6 +8,9 @@ impl Scheduler {
             ..TaskCounts::default()
         };
         let slot = self.add_job(id, spec.clone(), spec.groups.iter().map(fresh), None)?;
+        if let awaits @ [_, ..] = &spec.terms().awaits[..] {
+            self.set_restraints(slot, Restraints { held_by: None, awaits: awaits.to_vec() });
+        }
         self.sync_job(slot);
         Some(())
     }
@@ -21,9 +24,7 @@ impl Scheduler {
         started: Option<Time>,
     ) -> Option<JobSlot> {
         self.queues.get(spec.queue).filter(|queue| queue.leaf)?;
-        self.set_idle(spec.queue, false);
         let user = self.names.user(&spec.user);
-        let member = self.member(spec.queue, user);
         let begin = |(group, counts): (&Group, _)| Progress {
             counts,
             kind: self.names.kind(&group.kind),
@@ -31,9 +32,8 @@ impl Scheduler {
         };
         let progress: smallvec::SmallVec<[Progress; 1]> =
             spec.groups.iter().zip(counts).map(begin).collect();
-        self.accounts[member].pending_tasks +=
-            progress.iter().map(|progress| u64::from(progress.counts.pending)).sum::<u64>();
-        self.book(member, |account| *jobs_of(account, started) += 1);
+        let pending = progress.iter().map(|progress| u64::from(progress.counts.pending)).sum();
+        let member = self.enter_queue(&spec, user, started, pending);
         let mut unmet = 0;
         for before in spec.after.iter().filter_map(|before| self.slots.get(before)) {
             self.jobs[*before].dependents.push(id);
@@ -47,6 +47,7 @@ impl Scheduler {
             started,
             unmet,
             backoff: None,
+            restraints: None,
             mishaps: None,
             meter: None,
             progress,
@@ -57,6 +58,37 @@ impl Scheduler {
         });
         self.last_job = self.last_job.max(id.0);
         self.slots.insert(id, slot).is_none().then_some(slot)
+    }
+
+    /// Counts a job in its leaf, and returns its member.
+    pub(super) fn enter_queue(
+        &mut self,
+        spec: &JobSpec,
+        user: UserId,
+        started: Option<Time>,
+        pending: u64,
+    ) -> AccountId {
+        if spec.terms().no_borrow && !self.queues[spec.queue].guarded {
+            self.guard(spec.queue);
+        }
+        self.set_idle(spec.queue, false);
+        let member = self.member(spec.queue, user);
+        self.accounts[member].pending_tasks += pending;
+        self.book(member, |account| *jobs_of(account, started) += 1);
+        member
+    }
+
+    pub(super) fn leave_queue(&mut self, member: AccountId, started: Option<Time>) {
+        self.book(member, |account| *jobs_of(account, started) -= 1);
+        let Level { queue: leaf, user } = self.accounts[member].level;
+        if self.queues[leaf].counts_jobs {
+            self.refresh_path(member);
+        }
+        if let Some(user) = user.filter(|_| self.accounts[member].live_jobs() == 0) {
+            self.accounts.remove(member);
+            self.queues[leaf].members.remove(&user);
+            self.set_idle(leaf, self.queues[leaf].members.is_empty());
+        }
     }
 
     fn member(&mut self, leaf: QueueId, user: UserId) -> AccountId {
@@ -90,15 +122,6 @@ impl Scheduler {
         self.set_backoff(slot, None);
     }
 
-    pub(crate) fn drop_pending(&mut self, slot: JobSlot, group: u16) {
-        let job = &mut self.jobs[slot];
-        let progress = job.progress_mut(group);
-        let dropped = std::mem::take(&mut progress.counts.pending);
-        progress.counts.killed += dropped;
-        progress.requeued.clear();
-        self.accounts[job.member].pending_tasks -= u64::from(dropped);
-    }
-
     pub(crate) fn set_backoff(&mut self, slot: JobSlot, backoff: Option<Backoff>) {
         let job = &mut self.jobs[slot];
         if let Some(old) = std::mem::replace(&mut job.backoff, backoff.map(Box::new)) {
@@ -112,18 +135,15 @@ impl Scheduler {
 
     pub(crate) fn apply_finish(&mut self, status: &JobStatus) -> Option<()> {
         let slot = *self.slots.get(&status.id).filter(|&&slot| self.jobs[slot].is_done())?;
+        if self.jobs[slot].backoff.is_some() {
+            self.set_backoff(slot, None);
+        }
+        if self.jobs[slot].restraints.is_some() {
+            self.set_restraints(slot, Restraints::default());
+        }
         self.slots.remove(&status.id);
         let job = self.jobs.remove(slot);
-        self.book(job.member, |account| *jobs_of(account, job.started) -= 1);
-        let leaf = job.spec.queue;
-        if self.queues[leaf].counts_jobs {
-            self.refresh_path(job.member);
-        }
-        if self.accounts[job.member].live_jobs() == 0 {
-            self.accounts.remove(job.member);
-            self.queues[leaf].members.remove(&job.user);
-            self.set_idle(leaf, self.queues[leaf].members.is_empty());
-        }
+        self.leave_queue(job.member, job.started);
         // After any other end they are cancelled, by events of their own.
         if status.state == JobState::Succeeded {
             for dependent in job.dependents {

@@ -2,12 +2,15 @@
 //! whether it was just made or comes from the journal.
 
 mod capacity;
+mod changes;
 mod gates;
 mod holds;
 mod jobs;
 mod limits;
 mod nodes;
 mod order;
+mod outages;
+mod pending;
 mod replay;
 mod tasks;
 mod tree;
@@ -26,6 +29,21 @@ impl Scheduler {
             Event::TaskEnded(end) => self.apply_end(end)?,
             Event::TaskStopping { task, cause, .. } => self.apply_stop(*task, cause)?,
 
+            Event::TaskWarned { task, .. } => self.apply_warning(*task)?,
+            Event::TaskCancelled { job, task, .. } => {
+                self.apply_cancel_task(*self.slots.get(job)?, *task)?
+            }
+
+            Event::JobUpdated { job, to, .. } => self.apply_update(*self.slots.get(job)?, to)?,
+            Event::JobHeld { job, task, by, .. } => {
+                self.apply_hold(*self.slots.get(job)?, *task, by)?
+            }
+            Event::JobReleased { job, task, .. } => {
+                self.apply_release(*self.slots.get(job)?, *task)?
+            }
+            Event::DependencyMet { job, awaited, .. } => {
+                self.apply_dependency_met(*self.slots.get(job)?, awaited)
+            }
             Event::JobSubmitted { job, spec, .. } => self.apply_submit(*job, spec)?,
             Event::JobRejected { .. } => {}
             Event::PriorityChanged { job, to, .. } => {
@@ -58,6 +76,15 @@ impl Scheduler {
                 self.drop_promise(slot, *group, *node)?;
                 self.sync_job(slot);
             }
+
+            Event::Drained(drain) => {
+                self.change_drain(drain.node, drain.gpu, |_| Some((**drain).clone()))?
+            }
+            Event::DrainBegan { node, gpu } => {
+                self.change_drain(*node, *gpu, |drain| Some(Drain { planned: None, ..drain? }))?
+            }
+            Event::Resumed { node, gpu, .. } => self.change_drain(*node, *gpu, |_| None)?,
+            Event::DrainNeared { .. } => self.apply_drain_neared(),
 
             Event::Configured(policy) => self.apply_policy(policy.clone()),
             Event::NodesChanged { present, gone } => self.apply_nodes(present, gone)?,

@@ -11,6 +11,7 @@ impl Scheduler {
         let held = node.has_holds().then(|| (View::Yielded.of(node), View::Held.of(node)));
         change(node);
         node.open = node.unused();
+        self.outages.stirred |= node.outage.is_some();
         if node.has_holds() {
             node.open = node.unpromised().less(&node.hold);
             note(&mut self.agenda.ripe, id);
@@ -42,7 +43,11 @@ impl Scheduler {
                     .resolve(amounts, Resources::ZERO)
                     .min(&Resources::from_fn(|_| MAX_AMOUNT))
             };
-            self.resize_node(id, true, resolve(&spec.resources), resolve(&spec.foreign));
+            let (total, unavailable) = (resolve(&spec.resources), resolve(&spec.unavailable));
+            self.resize_node(id, true, total, resolve(&spec.foreign));
+            if self.node(id).outage.is_some() || !unavailable.is_zero() {
+                self.change_outage(id, |outage| outage.unavailable = unavailable.min(&total));
+            }
         }
         for &id in gone {
             self.nodes.get(id.index())?;
@@ -82,8 +87,8 @@ impl Scheduler {
         total: Resources,
         foreign: Resources,
     ) {
-        let before = self.node(id).total;
-        self.offered.add(&before, -1);
+        let before = self.node(id).usable();
+        self.offered.add(&self.node(id).total.clone(), -1);
         self.offered.add(&total, 1);
         self.total = self.offered.capped();
         self.change_node(id, |node| {

@@ -1,6 +1,22 @@
 use crate::state::*;
 use crate::*;
 
+impl JobSpec {
+    /// Of a task that started then; [`Time::MAX`] without a time limit.
+    #[inline]
+    pub(crate) fn end_time(&self, group: u16, started: Time) -> Time {
+        let limit = self.groups[usize::from(group)].time_limit;
+        limit.map_or(Time::MAX, |limit| started.saturating_add(limit))
+    }
+
+    #[inline]
+    pub(super) fn warning_time(&self, group: u16, started: Time) -> Option<Time> {
+        let before = self.terms().warning?.before;
+        let lead = self.groups[usize::from(group)].time_limit?.saturating_sub(before);
+        Some(started.saturating_add(lead))
+    }
+}
+
 impl Scheduler {
     pub(crate) fn apply_start(&mut self, start: &TaskStart) -> Option<()> {
         let TaskId { job, group, index, .. } = start.task;
@@ -11,7 +27,7 @@ impl Scheduler {
         progress.counts.pending = progress.counts.pending.checked_sub(1)?;
         progress.counts.running += 1;
         let mut tries = progress.requeued.remove(&index).unwrap_or_else(|| {
-            progress.begun += 1;
+            progress.pass_index();
             Tries::default()
         });
         tries.attempts = start.task.attempt;
@@ -28,8 +44,11 @@ impl Scheduler {
             slot,
             group,
             index,
-            Run { tries, node: start.node, started: self.now, stop: None, place: 0 },
+            Run { tries, node: start.node, started: self.now, stop: None, warned: false, place: 0 },
         );
+        if start.via == Via::BeforeDrain {
+            self.lend_gpus(start, self.jobs[slot].spec.end_time(group, self.now));
+        }
         // The task takes its room before its hold is lifted, so that the room is never on offer.
         if start.via == Via::Preemption {
             self.drop_promise(slot, group, start.node)?;
@@ -46,16 +65,12 @@ impl Scheduler {
     pub(crate) fn add_run(&mut self, slot: JobSlot, group: u16, index: u32, mut run: Run) {
         let job = &self.jobs[slot];
         let (request, member) = (job.group(group).request, job.member);
-        let ends_by = job
-            .group(group)
-            .time_limit
-            .map_or(Time::MAX, |limit| run.started.saturating_add(limit));
+        let (ends_by, no_borrow) =
+            (job.spec.end_time(group, run.started), job.spec.terms().no_borrow);
         let (queue, priority, started) = (job.spec.queue, job.spec.priority, run.started);
         if ends_by != Time::MAX {
-            self.timers.insert((
-                ends_by,
-                Timer::TimeLimit(TaskId { job: job.id, group, index, attempt: run.tries.attempts }),
-            ));
+            let task = TaskId { job: job.id, group, index, attempt: run.tries.attempts };
+            self.set_timers(slot, task, &run);
         }
         self.change_node(run.node, |node| {
             node.used += &request;
@@ -66,6 +81,7 @@ impl Scheduler {
                 queue,
                 priority,
                 stopping: false,
+                no_borrow,
                 started,
                 ends_by,
             };
@@ -77,6 +93,40 @@ impl Scheduler {
             account.used.resources += &request;
             account.running_tasks += 1;
         });
+    }
+
+    pub(super) fn set_timers(&mut self, slot: JobSlot, task: TaskId, run: &Run) {
+        let spec = &self.jobs[slot].spec;
+        let ends_by = spec.end_time(task.group, run.started);
+        if ends_by == Time::MAX || run.stop.is_some() {
+            return;
+        }
+        self.timers.insert((ends_by, Timer::TimeLimit(task)));
+        if let Some(at) = spec.warning_time(task.group, run.started).filter(|_| !run.warned) {
+            self.timers.insert((at, Timer::Warning(task)));
+        }
+    }
+
+    #[inline]
+    pub(super) fn clear_timers(&mut self, slot: JobSlot, task: TaskId, run: &Run) {
+        let spec = &self.jobs[slot].spec;
+        let ends_by = spec.end_time(task.group, run.started);
+        if ends_by == Time::MAX {
+            return;
+        }
+        self.timers.remove(&(ends_by, Timer::TimeLimit(task)));
+        if let Some(at) = spec.warning_time(task.group, run.started) {
+            self.timers.remove(&(at, Timer::Warning(task)));
+        }
+    }
+
+    pub(super) fn apply_warning(&mut self, task: TaskId) -> Option<()> {
+        let job = &mut self.jobs[*self.slots.get(&task.job)?];
+        let run = job.progress.get_mut(usize::from(task.group))?.runs.get_mut(task.index)?;
+        run.warned = true;
+        self.timers
+            .remove(&(job.spec.warning_time(task.group, run.started)?, Timer::Warning(task)));
+        Some(())
     }
 
     pub(crate) fn apply_stop(&mut self, task: TaskId, cause: &StopCause) -> Option<()> {
@@ -103,12 +153,13 @@ impl Scheduler {
         let runs = &mut job.progress.get_mut(usize::from(task.group))?.runs;
         let run = runs.get_mut(task.index).filter(|run| run.stop.is_none())?;
         run.stop = Some(stop);
-        let node = run.node;
-        let resident = &mut self.nodes[node.index()].residents[run.place as usize];
-        resident.stopping = true;
-        self.timers.remove(&(resident.ends_by, Timer::TimeLimit(task)));
-        let (request, member) = (job.group(task.group).request, job.member);
-        self.change_node(node, |node| node.leaving += &request);
+        let (run, request, member) = (*run, job.group(task.group).request, job.member);
+        self.clear_timers(slot, task, &run);
+        self.change_node(run.node, |node| {
+            node.residents[run.place as usize].stopping = true;
+            node.leaving += &request;
+        });
+        self.refresh_outage(run.node);
         self.book(member, |account| account.leaving += &request);
         Some(())
     }
@@ -129,6 +180,10 @@ impl Scheduler {
             Fate::Succeeded => progress.counts.succeeded += 1,
             Fate::Failed => progress.counts.failed += 1,
             Fate::Cancelled | Fate::TimedOut => progress.counts.killed += 1,
+            Fate::Evicted => {
+                progress.counts.killed += 1;
+                progress.counts.preempted = progress.counts.preempted.saturating_add(1);
+            }
             Fate::Retried => tries.failures += 1,
             Fate::Preempted => {
                 progress.counts.preempted = progress.counts.preempted.saturating_add(1)
@@ -137,7 +192,10 @@ impl Scheduler {
         }
         match end.fate {
             Fate::Succeeded => {}
-            Fate::Failed | Fate::Cancelled | Fate::TimedOut => {
+            Fate::Failed | Fate::Cancelled | Fate::TimedOut | Fate::Evicted => {
+                let (group, first) = (end.task.group, job.position(end.task.task())?);
+                let (fate, exit) = (end.fate, Some(end.exit.clone()));
+                job.note_unsuccessful(Stretch { group, first, count: 1, fate, exit });
                 job.mishaps_mut()
                     .failure
                     .get_or_insert_with(|| (end.task, end.exit.clone(), end.fate));
@@ -162,10 +220,10 @@ impl Scheduler {
     fn remove_run(&mut self, slot: JobSlot, task: TaskId) -> Option<Run> {
         let job = &mut self.jobs[slot];
         let run = job.progress.get_mut(usize::from(task.group))?.runs.remove(task.index)?;
-        let (spec, member) = (job.group(task.group), job.member);
-        let request = spec.request;
-        if let Some(limit) = spec.time_limit {
-            self.timers.remove(&(run.started.saturating_add(limit), Timer::TimeLimit(task)));
+        let (request, member) = (job.group(task.group).request, job.member);
+        self.clear_timers(slot, task, &run);
+        if self.node(run.node).outage.is_some() {
+            self.take_back_gpus(run.node, task);
         }
         if run.stop.is_some() {
             self.nodes[run.node.index()].leaving -= &request;
@@ -180,18 +238,5 @@ impl Scheduler {
             account.running_tasks -= 1;
         });
         Some(run)
-    }
-
-    /// Groups come after earlier ones only, so one pass reaches all that can no longer run.
-    fn drop_groups_after_failures(&mut self, slot: JobSlot) {
-        for group in self.jobs[slot].groups() {
-            let job = &self.jobs[slot];
-            let spoiled = |&before: &u16| {
-                job.progress(before).counts.failed + job.progress(before).counts.killed > 0
-            };
-            if job.group(group).after.iter().any(spoiled) {
-                self.drop_pending(slot, group);
-            }
-        }
     }
 }

@@ -11,7 +11,11 @@ impl QueuePolicy {
     }
 
     pub(crate) fn limits_users(&self) -> bool {
-        self.leaf && (self.user_limit_factor.is_some() || self.max_running_jobs_per_user.is_some())
+        self.leaf && (self.caps_users() || self.max_running_jobs_per_user.is_some())
+    }
+
+    pub(crate) fn caps_users(&self) -> bool {
+        self.user_limit_factor.is_some() || !self.user_limit.is_empty()
     }
 
     /// What classes and gates are built on. Other settings change without touching any job.
@@ -100,6 +104,18 @@ impl Scheduler {
         self.restore_verdicts(&verdicts);
         self.agenda.ripe.extend(std::mem::take(&mut self.agenda.stalled));
         self.agenda.backfill_scopes.push(Scope::Queue(ROOT, Mask::MAX));
+    }
+
+    /// Gives a leaf the limit at which tasks that may not borrow are checked.
+    pub(super) fn guard(&mut self, leaf: QueueId) {
+        let unlimited = self.accounts[self.queues[leaf].account].limit.is_none();
+        let unseated = if unlimited { self.seated_below(&[leaf]) } else { Vec::new() };
+        let verdicts = self.verdicts();
+        unseated.iter().for_each(|&slot| self.unseat_job(slot));
+        self.queues[leaf].guarded = true;
+        self.share_out();
+        unseated.iter().for_each(|&slot| self.sync_job(slot));
+        self.restore_verdicts(&verdicts);
     }
 
     fn fate_if_unconfigured(

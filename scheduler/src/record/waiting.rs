@@ -19,9 +19,9 @@ impl Scheduler {
         let member = job.member;
         for group in job.groups() {
             let job = &self.jobs[slot];
-            let rank =
-                job.is_ready(group).then(|| Rank::new(usage, job.spec.priority, job.id, group));
-            self.sync_seat(slot, group, rank, opens_job);
+            let (tasks, rank) =
+                (job.ready_tasks(group), Rank::new(usage, job.spec.priority, job.id, group));
+            self.sync_seat(slot, group, rank, tasks, opens_job);
         }
         self.set_meter(slot, self.meter_for(slot));
         self.refresh_path(member);
@@ -33,9 +33,13 @@ impl Scheduler {
         let job = &mut self.jobs[slot];
         let (member, fair) = (job.member, self.queues[job.spec.queue].fair);
         match &mut job.progress[..] {
-            [Progress { seat: None, .. }] => {}
-            [Progress { seat: Some(seat), counts, promised, .. }]
-                if !fair && !seat.opens_job && counts.pending > 0 && promised.is_empty() =>
+            [Progress { seat: None, counts: TaskCounts { pending: 0, .. }, .. }] => {}
+            [Progress { seat: Some(seat), counts, promised, apart: None, .. }]
+                if !fair
+                    && !seat.opens_job
+                    && counts.pending > 0
+                    && promised.is_empty()
+                    && job.spec.groups[0].max_running.is_none() =>
             {
                 let before = std::mem::replace(&mut seat.tasks, counts.pending);
                 let (class, more) = (seat.class, i64::from(seat.tasks) - i64::from(before));
@@ -55,12 +59,11 @@ impl Scheduler {
         self.refresh_path(self.jobs[slot].member);
     }
 
-    fn sync_seat(&mut self, slot: JobSlot, group: u16, rank: Option<Rank>, opens_job: bool) {
-        let progress = self.jobs[slot].progress_mut(group);
-        let tasks = progress.counts.pending;
-        let keepable = if rank.is_some() { tasks as usize } else { 0 };
-        match (&mut progress.seat, rank) {
-            (Some(seat), Some(rank)) if seat.opens_job == opens_job => {
+    fn sync_seat(&mut self, slot: JobSlot, group: u16, rank: Rank, tasks: u32, opens_job: bool) {
+        let job = &mut self.jobs[slot];
+        let overruns = self.outages.overruns(job.group(group).time_limit);
+        match &mut job.progress_mut(group).seat {
+            Some(seat) if tasks > 0 && (seat.opens_job, seat.overruns) == (opens_job, overruns) => {
                 let old = std::mem::replace(seat, Seat { rank, tasks, ..*seat });
                 self.count_ready(slot, group, old.class, i64::from(tasks) - i64::from(old.tasks));
                 if rank != old.rank {
@@ -70,24 +73,28 @@ impl Scheduler {
                     });
                 }
             }
-            (_, rank) => {
+            _ => {
                 self.leave_class(slot, group);
-                if let Some(rank) = rank {
-                    self.join_class(slot, group, rank, opens_job);
+                if tasks > 0 {
+                    self.join_class(slot, group, rank, tasks, opens_job);
                 }
             }
         }
-        while let Some(&node) = self.jobs[slot].progress(group).promised.get(keepable) {
-            self.drop_promise(slot, group, node);
-        }
+        self.drop_promises_past(slot, group, tasks);
     }
 
-    fn join_class(&mut self, slot: JobSlot, group: u16, rank: Rank, opens_job: bool) {
+    fn join_class(&mut self, slot: JobSlot, group: u16, rank: Rank, tasks: u32, opens_job: bool) {
         let job = &self.jobs[slot];
         let (spec, progress, leaf) = (job.group(group), job.progress(group), job.spec.queue);
-        let demand = Demand { request: spec.request, opens_job, selector: spec.selector.clone() };
-        let (member, kind, time_limit, tasks) =
-            (job.member, progress.kind, spec.time_limit, progress.counts.pending);
+        let (member, kind, time_limit) = (job.member, progress.kind, spec.time_limit);
+        let (no_borrow, overruns) = (job.spec.terms().no_borrow, self.outages.overruns(time_limit));
+        let demand = Demand {
+            request: spec.request,
+            opens_job,
+            no_borrow,
+            overruns,
+            selector: spec.selector.clone(),
+        };
         if self
             .reservation(leaf)
             .is_some_and(|held| self.jobs[held.job].spec.priority < job.spec.priority)
@@ -106,7 +113,8 @@ impl Scheduler {
             None => self.add_class(key, (rank, slot)),
         };
         self.count_ready(slot, group, id, tasks.into());
-        let seat = Seat { rank, class: id, gate: self.classes[id].gate, tasks, opens_job };
+        let seat =
+            Seat { rank, class: id, gate: self.classes[id].gate, tasks, opens_job, overruns };
         self.jobs[slot].progress_mut(group).seat = Some(seat);
         self.note_tried(id);
     }
@@ -143,6 +151,7 @@ impl Scheduler {
         member.line.replace(None, Some(self.classes[id].entry(id)));
         if key.time_limit.is_some() {
             self.agenda.backfill_scopes.push(Scope::Class(id));
+            self.outages.look_by(self.outages.next_overrun(key.time_limit).map(|(time, _)| time));
         }
         id
     }

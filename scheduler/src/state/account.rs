@@ -9,11 +9,21 @@ id!(pub(crate) AccountId);
 pub(crate) struct Load {
     pub resources: Resources,
     pub jobs: u32,
+    /// Whether it is, or includes, the need of a task that its leaf's capacity limits too.
+    pub no_borrow: bool,
 }
 
 impl Load {
+    pub fn new(resources: Resources, jobs: u32) -> Self {
+        Self { resources, jobs, no_borrow: false }
+    }
+
     pub fn of(demand: &Demand) -> Self {
-        Self { resources: demand.request, jobs: demand.opens_job.into() }
+        Self {
+            resources: demand.request,
+            jobs: demand.opens_job.into(),
+            no_borrow: demand.no_borrow,
+        }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -30,11 +40,16 @@ impl Load {
         Self {
             resources: self.resources.less(&other.resources),
             jobs: self.jobs.saturating_sub(other.jobs),
+            no_borrow: self.no_borrow,
         }
     }
 
     pub fn max(&self, other: &Self) -> Self {
-        Self { resources: self.resources.max(&other.resources), jobs: self.jobs.max(other.jobs) }
+        Self {
+            resources: self.resources.max(&other.resources),
+            jobs: self.jobs.max(other.jobs),
+            no_borrow: self.no_borrow | other.no_borrow,
+        }
     }
 
     pub fn fits_in(&self, room: &Self) -> bool {

@@ -42,6 +42,7 @@ pub(crate) enum Scope {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Timer {
+    Warning(TaskId),
     TimeLimit(TaskId),
     Backoff(JobId),
     Idle(QueueId),

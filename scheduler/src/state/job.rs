@@ -2,7 +2,7 @@ use super::{AccountId, ClassId, Clock, GateId, Meter, Rank, Run, Runs, Tries};
 use crate::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 id!(pub(crate) JobSlot);
 
@@ -16,6 +16,8 @@ pub(crate) struct Job {
     /// How many of the jobs that it comes after are live.
     pub unmet: u32,
     pub backoff: Option<Box<Backoff>>,
+    /// Never empty.
+    pub restraints: Option<Box<Restraints>>,
     pub mishaps: Option<Box<Mishaps>>,
     /// Where its waiting time is read from, while it waits.
     pub meter: Option<Meter>,
@@ -32,7 +34,7 @@ pub(crate) struct Job {
 #[derive(Clone, Default)]
 pub(crate) struct Progress {
     pub counts: TaskCounts,
-    /// How many of its indexes have been started at least once.
+    /// How many of its first indexes have been started, held or cancelled.
     pub begun: u32,
     pub kind: KindId,
     pub seat: Option<Seat>,
@@ -41,6 +43,60 @@ pub(crate) struct Progress {
     pub requeued: BTreeMap<u32, Tries>,
     /// A node for each task that room is promised to, sorted.
     pub promised: Vec<NodeId>,
+    pub apart: Option<Box<Apart>>,
+}
+
+/// What keeps a whole job waiting, of the kinds that are rare.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Restraints {
+    pub held_by: Option<Name>,
+    pub awaits: Vec<Awaited>,
+}
+
+/// Tasks that were held or cancelled on their own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Apart {
+    /// The positions past `begun` that have been taken out of turn.
+    pub taken: BTreeSet<u32>,
+    /// By index. They count as pending.
+    pub held: BTreeMap<u32, Tries>,
+}
+
+impl Progress {
+    #[inline]
+    pub fn held(&self) -> u32 {
+        self.apart.as_ref().map_or(0, |apart| apart.held.len() as u32)
+    }
+
+    /// Moves on to the next index that still has its turn.
+    #[inline]
+    pub fn pass_index(&mut self) {
+        self.begun += 1;
+        while self.apart.as_mut().is_some_and(|apart| apart.taken.remove(&self.begun)) {
+            self.begun += 1;
+        }
+    }
+
+    pub fn awaits_turn(&self, position: u32) -> bool {
+        position >= self.begun
+            && self.apart.as_ref().is_none_or(|apart| !apart.taken.contains(&position))
+    }
+
+    /// Takes a pending task from wherever it waits. The counts stay as they are.
+    pub fn take_pending(&mut self, index: u32, position: u32) -> Option<Tries> {
+        if !self.awaits_turn(position) {
+            return self
+                .requeued
+                .remove(&index)
+                .or_else(|| self.apart.as_mut()?.held.remove(&index));
+        }
+        if position == self.begun {
+            self.pass_index();
+        } else {
+            self.apart.get_or_insert_default().taken.insert(position);
+        }
+        Some(Tries::default())
+    }
 }
 
 /// A group's place in its wait class.
@@ -52,6 +108,7 @@ pub(crate) struct Seat {
     pub gate: GateId,
     pub tasks: u32,
     pub opens_job: bool,
+    pub overruns: u16,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,6 +146,17 @@ impl Job {
         self.mishaps.as_ref().is_some_and(|mishaps| mishaps.cancelled.is_some())
     }
 
+    pub fn state(&self) -> JobState {
+        match TaskCounts::sum(self.progress.iter().map(|progress| &progress.counts)) {
+            TaskCounts { running: 1.., .. } => JobState::Running,
+            TaskCounts { pending: 1.., .. } => JobState::Pending,
+            _ if self.is_cancelled() => JobState::Killed,
+            TaskCounts { failed: 1.., .. } => JobState::Failed,
+            TaskCounts { killed: 1.., .. } => JobState::Killed,
+            _ => JobState::Succeeded,
+        }
+    }
+
     pub fn is_done(&self) -> bool {
         self.progress.iter().all(|progress| progress.counts.unfinished() == 0)
     }
@@ -102,12 +170,82 @@ impl Job {
             .find(|&before| self.progress(before).counts.unfinished() > 0)
     }
 
-    /// Whether the group has tasks that only room or a limit can keep waiting.
-    pub fn is_ready(&self, group: u16) -> bool {
-        self.progress(group).counts.pending > 0
-            && self.unmet == 0
-            && self.backoff.is_none()
-            && self.unfinished_before(group).is_none()
+    pub fn held_by(&self) -> Option<&Name> {
+        self.restraints.as_ref()?.held_by.as_ref()
+    }
+
+    pub fn awaits(&self) -> &[Awaited] {
+        self.restraints.as_ref().map_or(&[], |restraints| &restraints.awaits)
+    }
+
+    pub fn restrain(&mut self, change: impl FnOnce(&mut Restraints)) {
+        change(self.restraints.get_or_insert_default());
+        self.restraints.take_if(|restraints| **restraints == Restraints::default());
+    }
+
+    /// How many tasks of the group only room or a limit can keep waiting.
+    #[inline]
+    pub fn ready_tasks(&self, group: u16) -> u32 {
+        let progress = self.progress(group);
+        let waiting = progress.counts.pending - progress.held();
+        let free = self.unmet == 0 && self.backoff.is_none() && self.restraints.is_none();
+        if waiting == 0 || !free || self.unfinished_before(group).is_some() {
+            return 0;
+        }
+        let most = self.group(group).max_running.map_or(u32::MAX, Into::into);
+        waiting.min(most.saturating_sub(progress.counts.running))
+    }
+
+    /// Why it waits, where no task of it is ready.
+    pub fn own_code(&self) -> Option<Code> {
+        let waiting = |&group: &u16| self.progress(group).counts.pending > 0;
+        let unheld =
+            |&group: &u16| self.progress(group).counts.pending > self.progress(group).held();
+        self.groups().find(waiting)?;
+        let mut unheld = self.groups().filter(unheld).peekable();
+        Some(if self.held_by().is_some() || unheld.peek().is_none() {
+            Code::Held
+        } else if self.backoff.is_some() {
+            Code::Backoff
+        } else if self.unmet == 0
+            && self.restraints.is_none()
+            && unheld.any(|group| self.unfinished_before(group).is_none())
+        {
+            Code::ArrayLimit
+        } else {
+            Code::Dependency
+        })
+    }
+
+    pub fn position(&self, task: Task) -> Option<u32> {
+        self.spec.groups.get(usize::from(task.group))?.indexes.position(task.index)
+    }
+
+    pub fn state_of(&self, task: Task) -> Option<TaskState> {
+        let (position, progress) = (self.position(task)?, self.progress(task.group));
+        let mishap = |mishaps: &Mishaps| mishaps.unsuccessful.find(task.group, position).is_some();
+        Some(if let Some(run) = progress.runs.get(task.index) {
+            let Task { group, index } = task;
+            TaskState::Running(run.describe(TaskId {
+                job: self.id,
+                group,
+                index,
+                attempt: run.tries.attempts,
+            }))
+        } else if progress.apart.as_ref().is_some_and(|apart| apart.held.contains_key(&task.index))
+        {
+            TaskState::Held
+        } else if progress.awaits_turn(position) || progress.requeued.contains_key(&task.index) {
+            TaskState::Pending
+        } else if self.mishaps.as_deref().is_some_and(mishap) {
+            TaskState::Unsuccessful
+        } else {
+            TaskState::Succeeded
+        })
+    }
+
+    pub fn note_unsuccessful(&mut self, stretch: Stretch) {
+        std::sync::Arc::make_mut(&mut self.mishaps_mut().unsuccessful).add(stretch);
     }
 
     /// The attempt that the group would start next.

@@ -1,4 +1,4 @@
-use super::{JobSlot, Load};
+use super::{JobSlot, Load, Outage};
 use crate::{Demand, Labels, Outlook, QueueId, Resources, Time};
 use slab::Slab;
 
@@ -6,7 +6,7 @@ use slab::Slab;
 pub(crate) struct Node {
     /// What any task may take: what is unused and not held.
     pub open: Resources,
-    /// By allot's tasks and by foreign work together.
+    /// By allot's tasks, by foreign work and by what its outage withholds.
     pub used: Resources,
     pub total: Resources,
     pub residents: Slab<Resident>,
@@ -17,6 +17,7 @@ pub(crate) struct Node {
     pub offer: Offer,
     pub present: bool,
     pub awaits_backfill: bool,
+    pub outage: Option<Box<Outage>>,
 
     /// How much that reservation may hold: its need, as far as its limits leave headroom.
     pub hold: Resources,
@@ -47,6 +48,7 @@ pub(crate) struct Resident {
     pub queue: QueueId,
     pub priority: i32,
     pub stopping: bool,
+    pub no_borrow: bool,
     pub started: Time,
     /// [`Time::MAX`] without a time limit.
     pub ends_by: Time,
@@ -78,7 +80,24 @@ impl Node {
         self.reserved_by.is_some() || !self.promises.is_empty()
     }
 
+    /// What it would hold when empty, as things stand.
+    pub fn usable(&self) -> Resources {
+        self.outage.as_ref().map_or(self.total, |outage| self.total.less(&outage.out()))
+    }
+
+    pub fn withheld(&self) -> Resources {
+        self.outage.as_ref().map_or(Resources::ZERO, |outage| outage.withheld)
+    }
+
+    /// Whether it has the labels, and no drain closes it to the task.
+    #[inline]
     pub fn matches(&self, demand: &Demand) -> bool {
+        self.outage.as_ref().is_none_or(|outage| demand.overruns < outage.closed_at)
+            && self.has_labels(demand)
+    }
+
+    #[inline]
+    pub fn has_labels(&self, demand: &Demand) -> bool {
         let has =
             |wanted: &Labels| wanted.iter().all(|(key, value)| self.labels.get(key) == Some(value));
         demand.selector.as_deref().is_none_or(has)
@@ -86,6 +105,17 @@ impl Node {
 
     /// Whether the task would fit if the node were empty.
     pub fn suits(&self, demand: &Demand) -> bool {
-        demand.request.fits_in(&self.total) && self.matches(demand)
+        demand.request.fits_in(&self.usable()) && self.matches(demand)
+    }
+
+    /// The same, if all of it were in service too.
+    pub fn would_suit(&self, demand: &Demand) -> bool {
+        demand.request.fits_in(&self.total) && self.has_labels(demand)
+    }
+}
+
+impl Resident {
+    pub fn is_exposed(&self) -> bool {
+        !self.stopping && !self.no_borrow
     }
 }

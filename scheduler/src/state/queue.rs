@@ -25,6 +25,8 @@ pub(crate) struct Queue {
     pub fair: bool,
     /// Whether a limit on running jobs applies to its jobs, at any level.
     pub counts_jobs: bool,
+    /// Whether it has had a job that may not borrow. From then on it has a limit, to check those.
+    pub guarded: bool,
     pub over_since: Option<Time>,
     /// The weights of the members that have tasks ready to start.
     pub active_weight: u64,
@@ -58,6 +60,7 @@ impl Queue {
             leaf: policy.leaf,
             fair: policy.ordering == Ordering::Fair,
             counts_jobs: false,
+            guarded: false,
             over_since: None,
             active_weight: 0,
             sorted_share: 0,

@@ -1,5 +1,5 @@
 use super::prefetch;
-use crate::{NodeId, Time};
+use crate::{NodeId, RunningTask, TaskId, Time};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,9 +16,16 @@ pub(crate) struct Run {
     pub node: NodeId,
     pub started: Time,
     pub stop: Option<Stop>,
+    pub warned: bool,
     /// Its key among the node's residents.
     #[serde(skip)]
     pub place: u32,
+}
+
+impl Run {
+    pub fn describe(&self, task: TaskId) -> RunningTask {
+        RunningTask { task, node: self.node, started: self.started, stopping: self.stop.is_some() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

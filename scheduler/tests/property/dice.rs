@@ -29,6 +29,11 @@ pub enum Feature {
     Reloads,
     NodeChanges,
     Failures,
+    Terms,
+    NoBorrow,
+    Controls,
+    Drains,
+    UserPreemption,
 }
 
 impl Dice {

@@ -46,7 +46,9 @@ pub fn owed_job(scheduler: &Scheduler, ledger: &Ledger) -> Option<JobId> {
                 .min(&group.request);
             let mut wanted = group.selector.iter().flat_map(|labels| labels.iter());
             let mut search = Search::new(ledger, &queues, spec.queue, node.id);
-            group.request.fits_in(&node.total)
+            scheduler.drains_of(node.id).is_empty()
+                && node.withheld.is_zero()
+                && group.request.fits_in(&node.total)
                 && (node.used + &node.foreign).fits_in(&node.total)
                 && wanted.all(|(key, value)| node.labels.get(key) == Some(value))
                 && search.clears(lack, 0)
@@ -77,7 +79,12 @@ impl<'a> Search<'a> {
             let preemptible = ledger.policies.get(&queue).is_some_and(|policy| policy.preemptible);
             start.node == node && queue != waiter && preemptible
         };
-        let starts = ledger.running.values().map(|task| &task.start).filter(exposed);
+        let starts = ledger
+            .running
+            .values()
+            .filter(|task| !task.no_borrow)
+            .map(|task| &task.start)
+            .filter(exposed);
         let candidates =
             starts.map(|start| (start, lineage(queues, start.owner.queue).filter(apart).collect()));
         Self { candidates: candidates.take(Self::MOST_CANDIDATES).collect(), tried: HashSet::new() }

@@ -16,7 +16,7 @@ fn percent(part: u64) -> Ppm {
 fn amounts(named: &[(&str, u64)]) -> Amounts {
     named
         .iter()
-        .filter(|(_, amount)| *amount > 0)
+        .filter(|(name, amount)| *amount > 0 || *name == "cpu")
         .map(|&(name, amount)| (name.into(), amount))
         .collect()
 }
@@ -94,6 +94,11 @@ impl Dice {
         queue.max_pending_jobs_per_user = self.job_limit(12);
         queue.user_limit_factor =
             self.at_times(Feature::UserCaps, 2).then(|| percent(self.pick(&[50, 100, 200])));
+        if self.at_times(Feature::UserCaps, 4) {
+            queue.user_limit = amounts(&[("cpu", self.between(2..=6) * UNIT)]);
+        }
+        queue.user_preemption = self.at_times(Feature::UserPreemption, 2);
+        queue.defaults_per_gpu.memory = self.at_times(Feature::Memory, 4).then_some(GIB);
         if self.uses(Feature::Shares) {
             queue.ordering = self.pick(&[Ordering::Fifo, Ordering::Fair]);
             queue.min_user_share = percent(self.pick(&[0, 50, 100]));
@@ -131,7 +136,14 @@ impl Dice {
         let foreign =
             if self.at_times(Feature::NodeChanges, 5) { self.between(1..=5) * UNIT } else { 0 };
         let labels = self.labels(1).unwrap_or_default();
-        NodeSpec { name: name.into(), resources, foreign: amounts(&[("cpu", foreign)]), labels }
+        let unavailable = amounts(&[("gpu", u64::from(self.at_times(Feature::Drains, 4)) * UNIT)]);
+        NodeSpec {
+            name: name.into(),
+            resources,
+            foreign: amounts(&[("cpu", foreign)]),
+            unavailable,
+            labels,
+        }
     }
 
     fn request(&mut self) -> Amounts {
@@ -155,6 +167,7 @@ impl Dice {
         group.time_limit = self
             .at_times(Feature::TimeLimits, 2)
             .then(|| self.pick(&[1_000, 5_000, 20_000, 60_000]));
+        group.max_running = self.array_limit();
         group.retries = self.pick(&[0, 0, 2]);
         group.selector = self.labels(4).map(Arc::new);
         group.kind = self.pick(&["task", "task", "map"]).into();
@@ -178,13 +191,17 @@ impl Dice {
         while self.at_times(Feature::Dependencies, 5) {
             after.push(JobId(scheduler.last_job().saturating_sub(self.between(0..=5))));
         }
+        let groups: smallvec::SmallVec<_> =
+            (0..groups).map(|position| self.group(position)).collect();
+        let timed = groups.iter().all(|group: &Group<Amounts>| group.time_limit.is_some());
         Submission {
             name: "job".into(),
             who: Identity { user: self.pick(&USERS).into(), groups: vec![] },
             queue: Some(queue),
             priority: self.priority(),
             after,
-            groups: (0..groups).map(|position| self.group(position)).collect(),
+            groups,
+            terms: self.terms(scheduler, timed).unusual(),
         }
     }
 

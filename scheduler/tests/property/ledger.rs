@@ -1,24 +1,27 @@
 //! Books kept from the events and the public answers alone, to set beside the scheduler's own.
 
 use allot_scheduler::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub struct Task {
+pub struct Running {
     pub start: TaskStart,
     /// Once it has been told to stop, when it is killed.
     pub killed_at: Option<Time>,
+    pub no_borrow: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct Ledger {
-    pub running: BTreeMap<TaskId, Task>,
+    pub running: BTreeMap<TaskId, Running>,
     pub succeeded: BTreeMap<JobId, bool>,
     /// The settings that each queue was last given.
     pub policies: BTreeMap<QueueId, Arc<QueuePolicy>>,
     /// For each live job, the time charged so far and the reason that it was last told.
     waits: BTreeMap<JobId, (Waited, Option<Code>)>,
+    /// Jobs, and single tasks.
+    held: BTreeSet<(JobId, Option<Task>)>,
     now: Time,
 }
 
@@ -28,7 +31,7 @@ impl Ledger {
         for (waited, code) in self.waits.values_mut() {
             code.iter().for_each(|&code| waited.0[code as usize] += passed);
         }
-        events.iter().for_each(|(_, event)| self.enter_event(event));
+        events.iter().for_each(|(_, event)| self.enter_event(scheduler, event));
         for job in scheduler.job_ids() {
             let (waited, code) = self.waits.entry(job).or_default();
             let status = scheduler.job(job).unwrap();
@@ -40,10 +43,20 @@ impl Ledger {
         self.compare_usage(scheduler);
     }
 
-    fn enter_event(&mut self, event: &Event) {
+    fn enter_event(&mut self, scheduler: &Scheduler, event: &Event) {
         match event {
+            Event::JobHeld { job, task, .. } => assert!(self.held.insert((*job, *task))),
+            Event::JobReleased { job, task, .. } => {
+                self.held.retain(|held| held.0 != *job || task.is_some() && held.1 != *task)
+            }
             Event::TaskStarted(start) => {
-                let task = Task { start: start.clone(), killed_at: None };
+                let (job, one) = (start.task.job, Some(start.task.task()));
+                assert!(
+                    !self.held.contains(&(job, None)) && !self.held.contains(&(job, one)),
+                    "{start:?} is held"
+                );
+                let no_borrow = scheduler.spec(job).unwrap().terms().no_borrow;
+                let task = Running { start: start.clone(), killed_at: None, no_borrow };
                 assert!(self.running.insert(start.task, task).is_none(), "{start:?} ran twice");
             }
             Event::TaskStopping { task, cause, .. } => {

@@ -17,15 +17,20 @@ pub fn within(request: &Resources, used: &Resources, limit: &Resources) -> bool 
 
 pub fn user_cap(policy: &QueuePolicy, queue: &QueueStatus, user: &str) -> Resources {
     let weight = policy.user_weights.get(user).copied().unwrap_or(Ppm::ONE);
-    policy.user_limit_factor.map_or(Resources::UNLIMITED, |factor| {
-        Resources::from_fn(|at| Ppm(factor.of(weight.0)).of(queue.capacity[at]))
+    let named = Names::default().resolve(&policy.user_limit, Resources::UNLIMITED);
+    let cap = Resources::from_fn(|at| weight.of(named[at]));
+    policy.user_limit_factor.map_or(cap, |factor| {
+        Resources::from_fn(|at| Ppm(factor.of(weight.0)).of(queue.capacity[at])).min(&cap)
     })
 }
 
 pub fn check_start(scheduler: &Scheduler, ledger: &Ledger, start: &TaskStart, opens_job: bool) {
     let (request, nodes, queues) = (&start.request, scheduler.nodes(), scheduler.queues());
     let node = nodes.iter().find(|node| node.id == start.node).expect("the node is there");
-    assert!(within(request, &(node.used + &node.foreign), &node.total), "{start:?} overfills");
+    assert!(
+        within(request, &(node.used + &node.foreign + &node.withheld), &node.total),
+        "{start:?} overfills"
+    );
     let group = &scheduler.spec(start.task.job).unwrap().groups[usize::from(start.task.group)];
     let mut wanted = group.selector.iter().flat_map(|labels| labels.iter());
     assert!(wanted.all(|(key, value)| node.labels.get(key) == Some(value)), "{start:?} is astray");
@@ -63,6 +68,10 @@ pub fn check_preemption(
         ledger.policies.get(&victim).is_none_or(|policy| policy.preemptible),
         "it is protected"
     );
+    if reclaim.users.is_some() {
+        assert!(ledger.policies.get(&victim).is_none_or(|policy| policy.user_preemption));
+    }
+    assert_eq!(reclaim.users.is_some(), reclaim.for_queue == victim);
     assert!(reclaim.victim_used > reclaim.victim_capacity, "{reclaim:?} takes no loan back");
     assert!(reclaim.waiter_used < reclaim.waiter_capacity, "{reclaim:?} serves no guarantee");
 }

@@ -3,6 +3,7 @@
 //! `ALLOT_PROPERTY_RUNS` says how many runs to make, and `ALLOT_PROPERTY_SEED` is the seed of the
 //! first. A run that fails prints its seed; with `ALLOT_PROPERTY_TRACE` set, every event is printed.
 
+mod controls;
 mod dice;
 mod guarantees;
 mod inputs;

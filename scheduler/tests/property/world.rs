@@ -2,8 +2,8 @@
 
 use crate::dice::{Dice, Feature};
 use crate::inputs::NODES;
-use crate::ledger::{Ledger, Task};
-use crate::{guarantees, limits};
+use crate::ledger::{Ledger, Running};
+use crate::{controls, guarantees, limits};
 use allot_scheduler::*;
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::BTreeSet;
@@ -41,6 +41,7 @@ impl Watched {
             replay.apply(*time, &stored(event)).unwrap();
             match event {
                 Event::TaskStarted(start) => {
+                    controls::check_start(scheduler, start);
                     limits::check_start(
                         scheduler,
                         ledger,
@@ -48,7 +49,13 @@ impl Watched {
                         opened_jobs.insert(start.task.job),
                     );
                 }
-                Event::TaskStopping { owner, cause: StopCause::Preempted(reclaim), .. } => {
+                Event::TaskStopping {
+                    task, owner, cause: StopCause::Preempted(reclaim), ..
+                } => {
+                    assert!(
+                        !scheduler.spec(task.job).unwrap().terms().no_borrow,
+                        "{task:?} is preempted"
+                    );
                     limits::check_preemption(scheduler, ledger, owner.queue, reclaim);
                 }
                 _ => {}
@@ -98,7 +105,7 @@ impl Watched {
             },
         ));
         lines.extend(scheduler.nodes().iter().map(|node| format!("{node:?}")));
-        lines.extend(ledger.running.values().map(|Task { start, .. }| {
+        lines.extend(ledger.running.values().map(|Running { start, .. }| {
             format!(
                 "job {} in {:?} has {:?} on {:?}",
                 start.task.job, start.owner.queue, start.request, start.node
@@ -110,6 +117,8 @@ impl Watched {
     /// Lets time pass with no input but deadlines and the end of each grace.
     fn check_preemption_settles(mut self) {
         let Preemption { interval, grace, .. } = self.scheduler.policy().preemption;
+        let jobs = self.scheduler.job_ids().into_iter();
+        let grace = jobs.filter_map(|job| self.scheduler.grace(job)).fold(grace, Millis::max);
         let mut owed_since = None;
         for _ in 0..ENDLESS {
             let next_kill = self.ledger.running.values().filter_map(|task| task.killed_at).min();
@@ -132,7 +141,9 @@ impl Watched {
             let answers = |(_, event): &(Time, Event)| match event {
                 Event::TaskStarted(start) => !start.borrowed,
                 Event::TaskStopping { cause, .. } => matches!(cause, StopCause::TimeLimit(_)),
-                Event::QueueRemoved { .. } => true,
+                Event::QueueRemoved { .. }
+                | Event::DrainBegan { .. }
+                | Event::DrainNeared { .. } => true,
                 _ => false,
             };
             if self.settle().iter().any(answers) {
@@ -190,7 +201,7 @@ impl World {
     fn input(&mut self) {
         let Self { dice, watched: Watched { scheduler, ledger, .. }, now, .. } = self;
         let job = dice.any(scheduler.job_ids()).unwrap_or(JobId(0));
-        match dice.between(0..=39) {
+        match dice.between(0..=47) {
             0 if dice.uses(Feature::Reloads) => scheduler.configure(*now, Arc::new(dice.policy())),
             1 | 2 if dice.uses(Feature::Reloads) => {
                 scheduler.configure(*now, Arc::new(dice.edited(scheduler.policy())));
@@ -216,6 +227,8 @@ impl World {
                     scheduler.task_ended(*now, task, dice.exit());
                 }
             }
+            29..=33 if dice.uses(Feature::Controls) => dice.control(scheduler, *now, job),
+            34 | 35 if dice.uses(Feature::Drains) => dice.maintain(scheduler, ledger, *now),
             _ => self.submit(),
         }
     }
@@ -235,6 +248,17 @@ impl World {
     fn ask_everything(&mut self) {
         let scheduler = &self.watched.scheduler;
         let Some(job) = self.dice.any(scheduler.job_ids()) else { return };
+        let status = scheduler.job(job).unwrap();
+        for (group, counts) in (0..).zip(&status.counts) {
+            let indexes = status.indexes_that(group, |_| true);
+            assert_eq!(indexes.count(), u64::from(counts.failed + counts.killed));
+            for index in (0..).map_while(|position| indexes.nth(position)) {
+                assert_eq!(
+                    scheduler.task_state(job, Task { group, index }),
+                    Some(TaskState::Unsuccessful)
+                );
+            }
+        }
         let guarantee = scheduler.guarantee(job);
         assert!(guarantee.is_none_or(|guarantee| !guarantee.borrowers.is_empty()));
         let reservation = scheduler.reservation_of(job);

@@ -210,6 +210,7 @@ fn submission(spec: &JobSpec, state: &Scheduler) -> Submission {
         indexes: group.indexes.clone(),
         kind: group.kind.clone(),
         retries: group.retries,
+        max_running: group.max_running,
         after: group.after.clone(),
         selector: group.selector.clone(),
     };
@@ -219,6 +220,7 @@ fn submission(spec: &JobSpec, state: &Scheduler) -> Submission {
         queue: Some(names.queue(spec.queue).into()),
         priority: spec.priority,
         after: spec.after.clone(),
+        terms: spec.terms.clone(),
         groups: spec.groups.iter().map(group).collect(),
     }
 }

@@ -129,6 +129,7 @@ impl<'a> Driver<'a> {
                 name: start.names().node(node.id).into(),
                 resources: amounts(&node.total, start.names()),
                 foreign: amounts(&node.foreign, start.names()),
+                unavailable: amounts(&node.unavailable, start.names()),
                 labels: node.labels.clone(),
             };
             driver.update_nodes(start.now(), vec![spec], &[])?;

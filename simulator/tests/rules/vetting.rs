@@ -30,7 +30,7 @@ fn a_malformed_job_is_refused() {
     };
     let malformed = Refusal::Malformed;
     assert_eq!(refusal(|job| job.groups.clear()), malformed(Malformed::Groups));
-    assert_eq!(refusal(|job| job.groups[0].request.clear()), malformed(Malformed::EmptyRequest));
+    assert_eq!(refusal(|job| job.groups[0].request[0].1 = 0), malformed(Malformed::EmptyRequest));
     assert_eq!(
         refusal(|job| job.groups[0].request[0].1 = u64::MAX),
         malformed(Malformed::HugeRequest)

@@ -145,7 +145,10 @@ impl View<'_> {
                 vec![json!({"node": self.names.node(*node)}), self.shortfall(shortfall)]
             }
             Reclaiming { tasks, .. } => vec![json!({"reclaiming": tasks})],
-            Backoff { .. } | NoNode { .. } => vec![],
+            ArrayLimit { running, limit } => vec![json!({"running": running, "limit": limit})],
+NoBorrow { shortfall, .. } | Unavailable { shortfall, .. } => vec![self.shortfall(shortfall)],
+Drained { drain, .. } => vec![json!({"gpu": drain.gpu, "planned": drain.planned.map(seconds)})],
+OnHold { .. } | AfterEnds { .. } | Backoff { .. } | NoNode { .. } => vec![],
         });
         if let Reserved { job, .. } = reason {
             parts.push(json!({"for": self.job_name(*job)}));

@@ -110,6 +110,8 @@ impl Cluster for SimulatedCluster {
         }
     }
 
+    fn signal(&mut self, _: TaskId, _: i32) {}
+
     fn acknowledge(&mut self, _: &[TaskId]) {}
 
     fn forget(&mut self, job: JobId) {
