@@ -23,9 +23,14 @@ pub struct Batch {
     events: Vec<RawEvent>,
     words: String,
     json: Vec<u8>,
+    without_json: bool,
 }
 
 impl Batch {
+    pub fn new(wants: &Wants) -> Self {
+        Self { without_json: wants.without_json, ..Self::default() }
+    }
+
     /// Appends an event. `write_json` is given the formatted message, and appends the whole event
     /// as one JSON object on one line.
     pub fn push(
@@ -40,7 +45,9 @@ impl Batch {
         self.words.push_str(kind);
         let message_start = self.words.len();
         write!(self.words, "{message}")?;
-        write_json(&self.words[message_start..], &mut self.json)?;
+        if !self.without_json {
+            write_json(&self.words[message_start..], &mut self.json)?;
+        }
         self.events.push(RawEvent {
             seq,
             time_ms,
@@ -53,7 +60,7 @@ impl Batch {
 
     /// Whether the source should stop soon. A full batch still takes events.
     pub fn is_full(&self) -> bool {
-        self.json.len() >= FULL_BATCH_BYTES
+        self.json.len().max(self.words.len()) >= FULL_BATCH_BYTES
     }
 
     pub fn clear(&mut self) {

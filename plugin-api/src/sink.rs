@@ -72,6 +72,7 @@ impl Context {
 #[non_exhaustive]
 pub struct Wants {
     pub events: bool,
+    pub without_json: bool,
     /// Applies where the sink's entry sets no `snapshot_interval`.
     pub snapshot_interval: Option<Duration>,
     pub records: Vec<String>,
@@ -84,6 +85,11 @@ impl Wants {
 
     pub fn events() -> Self {
         Self { events: true, ..Self::default() }
+    }
+
+    /// Leaves each event's `json` empty, which spares most of the work of delivering it.
+    pub fn without_json(self) -> Self {
+        Self { without_json: true, ..self }
     }
 
     pub fn with_snapshots(self, interval: Duration) -> Self {

@@ -70,19 +70,22 @@ impl Engine {
                 alarm_at = Some(deadline);
             }
             tokio::select! {
-                Some(request) = inbox.recv() => {
-                    let more = std::iter::from_fn(|| inbox.try_recv().ok()).take(REQUESTS_PER_TURN);
-                    for request in std::iter::once(request).chain(more) {
-                        self.scheduler.advance(now());
-                        request(&mut self);
-                    }
-                }
+                Some(request) = inbox.recv() => self.serve(request),
                 () = self.cluster.reports(&mut reports) => self.take_reports(&mut reports),
                 () = &mut alarm, if alarm_at.is_some() => alarm_at = None,
+            }
+            // However busy the cluster is, no request waits for more than one turn.
+            for request in std::iter::from_fn(|| inbox.try_recv().ok()).take(REQUESTS_PER_TURN) {
+                self.serve(request);
             }
             self.run_due_timers();
             self.commit();
         }
+    }
+
+    fn serve(&mut self, request: Request) {
+        self.scheduler.advance(now());
+        request(self);
     }
 
     fn take_reports(&mut self, reports: &mut Vec<Report>) {

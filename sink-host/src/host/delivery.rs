@@ -70,8 +70,7 @@ impl<'a> Delivery<'a> {
         })
     }
 
-    pub fn run(mut self, mut source: Option<impl EventSource>) -> Result<()> {
-        let mut batch = Batch::default();
+    pub fn run(mut self, mut source: Option<impl EventSource>, mut batch: Batch) -> Result<()> {
         let mut catch_up = |delivery: &mut Self| match &mut source {
             Some(source) => delivery.catch_up(source, &mut batch),
             None => Ok(()),

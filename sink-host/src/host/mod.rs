@@ -79,9 +79,10 @@ fn obey<S: EventSource>(
                 }
                 None => loader::load_standard_input()?,
             };
-            let source = plugin.wants()?.events.then(|| open(&run.state_dir)).transpose();
+            let wants = plugin.wants()?;
+            let source = wants.events.then(|| open(&run.state_dir)).transpose();
             let source = source.context("cannot open the journal")?;
-            Delivery::open(&plugin, &run, inbox, socket)?.run(source)
+            Delivery::open(&plugin, &run, inbox, socket)?.run(source, Batch::new(&wants))
         }
     }
 }

@@ -13,7 +13,7 @@ impl Sink for History {
     type Settings = FileSettings;
 
     fn wants() -> Wants {
-        Wants::events().with_snapshots(Duration::from_secs(5))
+        Wants::events().without_json().with_snapshots(Duration::from_secs(5))
     }
 
     fn open(settings: FileSettings, context: &Context) -> Result<Self> {
@@ -21,7 +21,8 @@ impl Sink for History {
     }
 
     fn events(&mut self, events: Events<'_>) -> Result<()> {
-        self.0.append(events, lines::write_event)
+        let mut writer = lines::EventWriter::default();
+        self.0.append(events, |event, line| writer.write(event, line))
     }
 
     fn snapshot(&mut self, snapshot: &Snapshot) -> Result<()> {

@@ -7,9 +7,22 @@ use allot_plugin_api::{Amounts, Event, Gap, Result, Snapshot};
 use bytesize::ByteSize;
 use jiff::Timestamp;
 
-pub fn write_event(event: &Event<'_>, line: &mut String) -> Result<()> {
-    let time = Timestamp::from_millisecond(event.time_ms)?;
-    Ok(write!(line, "{time:.3} #{} {}: {}", event.seq, event.kind, Plain(event.message))?)
+/// Keeps the last time as text, since under load many events share it.
+#[derive(Default)]
+pub struct EventWriter {
+    time_ms: Option<i64>,
+    time: String,
+}
+
+impl EventWriter {
+    pub fn write(&mut self, event: &Event<'_>, line: &mut String) -> Result<()> {
+        if self.time_ms != Some(event.time_ms) {
+            self.time = format!("{:.3}", Timestamp::from_millisecond(event.time_ms)?);
+            self.time_ms = Some(event.time_ms);
+        }
+        line.push_str(&self.time);
+        Ok(write!(line, " #{} {}: {}", event.seq, event.kind, Plain(event.message))?)
+    }
 }
 
 pub fn position_of(line: &str) -> Option<Position> {
@@ -61,6 +74,10 @@ struct Plain<'a>(&'a str);
 
 impl Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // With no early exit, this compiles to vector instructions.
+        if self.0.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+            return f.write_str(self.0);
+        }
         let acts = |c: char| {
             c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         };
