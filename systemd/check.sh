@@ -1,5 +1,5 @@
 #!/bin/bash
-# Boots Debian in qemu, installs allot as docs/service.md says, and checks the service there.
+# Boots Debian in qemu, installs the package as the manual says, and checks the service there.
 # Single quotes keep `$` for apt and for tasks.
 # shellcheck disable=SC2016
 set -euo pipefail
@@ -27,7 +27,7 @@ bootstrap() {
 }
 
 host() {
-    local binary=$1 suite=$2 cache repo
+    local package=$1 suite=$2 cache repo
     repo=$(dirname "$(realpath "$0")")/..
     cache=$(realpath -m "${CACHE:-/var/cache/allot-check}")
     mkdir -p "$cache"
@@ -36,7 +36,12 @@ host() {
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     cp -a "$cache/$suite" "$work/root"
-    install -D "$binary" "$work/root/src/target/release/allot"
+    install -D -m 644 "$package" "$work/root/src/target/debian/allot_1.deb"
+    # The next version: dpkg replaces every file, whether or not it differs.
+    dpkg-deb --raw-extract "$package" "$work/next"
+    sed -i 's/^Version: .*/&+next/' "$work/next/DEBIAN/control"
+    dpkg-deb -Znone --build "$work/next" "$work/root/src/next.deb" >/dev/null
+    install -D "$work/next/usr/bin/allot" "$work/root/src/target/release/allot"
     cp -r "$repo"/{docs,etc,systemd} "$work/root/src"
     cat >"$work/root/etc/systemd/system/check.service" <<EOF
 [Unit]
@@ -50,7 +55,7 @@ StandardOutput=file:/dev/ttyS1
 EOF
     mke2fs -q -t ext4 -d "$work/root" "$work/disk" 4G >/dev/null
 
-    timeout --foreground 20m qemu-system-x86_64 -accel tcg -m 1024 -nodefaults -nic none -display none \
+    timeout --foreground 30m qemu-system-x86_64 -accel tcg -m 1024 -nodefaults -nic none -display none \
         -serial "file:$cache/$suite.console" -serial stdio \
         -drive "file=$work/disk,format=raw,if=none,id=disk" -device nvme,drive=disk,serial=disk \
         -kernel "$cache/$suite"/boot/vmlinuz-* \
@@ -74,9 +79,11 @@ eventually() {
     done
 }
 
-# Runs the commands under a heading of the manual.
+# Runs the commands under a heading of a page of the manual.
 follow() {
-    sed -n "/^## $1\$/,/^\`\`\`\$/p" docs/service.md | sed '1,/^```sh$/d; $d' | sh -e
+    local commands
+    commands=$(sed -n "/^## $2\$/,/^\`\`\`\$/p" "docs/$1.md" | sed '1,/^```sh$/d; $d; s/^sudo //')
+    sh -ec "${commands:?}" < <(yes)
 }
 
 # The task notes each start, and what /mnt holds a while after SIGTERM. It exits with 7 when told to.
@@ -104,11 +111,27 @@ finish_task() {
 }
 
 check_start() {
-    follow Install
+    follow install 'Install or upgrade it'
     says '^running$' property SubState
+    says '^enabled$' property UnitFileState
     eventually says '^0 jobs running, 0 pending$' property StatusText
     says '^711$' stat -c %a /var/lib/allot
     says /usr/lib/allot/plugins allot config show
+}
+
+check_a_job_and_a_wait() {
+    says '^u1$' u1 allot run -- id -un
+    start_task
+    waiting=$(u1 allot submit -- true)
+    says no_room u1 allot why "$waiting"
+    finish_task 1
+    u1 allot wait "$waiting"
+}
+
+check_plugins() {
+    says 'otlp +disabled' allot sinks
+    sed -i 's/jsonl: {enabled: false}/jsonl: {enabled: true}/' /etc/allot/allot.yaml
+    eventually grep -q job_finished /var/lib/allot/events.jsonl
 }
 
 check_what_a_task_sees() {
@@ -163,9 +186,34 @@ check_restart() {
 }
 
 check_upgrade() {
+    local daemon
+    daemon=$(property MainPID)
+    cp /etc/allot/allot.yaml /src/before.yaml
     start_task
-    follow Upgrade
+    waiting=$(u1 allot submit -- true)
+    mv next.deb target/debian/allot_1.deb
+    follow install 'Install or upgrade it'
+    says '\+next$' dpkg-query --show allot
+    has_restarted "$daemon"
+    test "/proc/$(property MainPID)/exe" -ef /usr/bin/allot
+    cmp /etc/allot/allot.yaml /src/before.yaml
+    says succeeded allot show 1
+    says no_room allot why "$waiting"
     finish_task 1
+    allot wait "$waiting"
+    eventually says 'jsonl +running' allot sinks
+}
+
+check_upgrade_with_a_bad_file() {
+    local daemon
+    daemon=$(property MainPID)
+    sed -i.good '$a no_such_key: 1' /etc/allot/allot.yaml
+    dpkg --install target/debian/allot_1.deb 2>/run/dpkg.log
+    says 'no_such_key.*not restarted' cat /run/dpkg.log
+    says "^$daemon\$" property MainPID
+    u1 allot run -- true
+    mv /etc/allot/allot.yaml{.good,}
+    systemctl restart allot
 }
 
 check_exit_while_stopped() {
@@ -224,6 +272,32 @@ check_reboot() {
     finish_task 2
 }
 
+check_remove_and_reinstall() {
+    start_task
+    follow install 'Remove it'
+    test ! -e /usr/bin/allot -a ! -e "/proc/$(</home/u1/starts)"
+    says '^inactive$' property ActiveState
+    cmp /etc/allot/allot.yaml /src/before.yaml
+    follow install 'Install or upgrade it'
+    says '^enabled$' property UnitFileState
+    finish_task 2
+}
+
+check_purge() {
+    says '/var/lib/allot is kept' apt-get purge -y allot
+    test ! -e /etc/allot -a ! -e /usr/lib/allot -a -s /var/lib/allot/journal.db
+    says '^$' find /etc/systemd -name 'allot*'
+    hash -r
+}
+
+check_without_the_package() {
+    follow service 'Install without the package'
+    says succeeded allot show 1
+    start_task
+    follow service 'Upgrade without the package'
+    finish_task 1
+}
+
 run() {
     local name
     for name; do
@@ -247,7 +321,7 @@ guest() {
     exec 3>&1
     trap 'explain >&3 2>&3' EXIT
     if [[ -e /src/job ]]; then
-        run reboot
+        run reboot remove_and_reinstall purge without_the_package
         echo "$PASSED"
         trap - EXIT
         systemctl poweroff
@@ -259,8 +333,8 @@ guest() {
         systemctl daemon-reload
         systemctl restart remote-fs.target
         touch /mnt/mounted
-        run start what_a_task_sees admin_group reload bad_reload restart upgrade exit_while_stopped \
-            crash watchdog memory_limit stopping_tasks
+        run start a_job_and_a_wait plugins what_a_task_sees admin_group reload bad_reload restart upgrade \
+            upgrade_with_a_bad_file exit_while_stopped crash watchdog memory_limit stopping_tasks
         start_task
         echo "$job" >/src/job
         trap - EXIT
@@ -270,9 +344,9 @@ guest() {
 
 if [[ $* == --guest && $(cat /proc/cmdline) == *systemd.unit=check.service* ]]; then
     guest
-elif [[ $# == 2 && -x $1 && $2 =~ ^[a-z]+$ && $EUID == 0 ]]; then
+elif [[ $# == 2 && -f $1 && $2 =~ ^[a-z]+$ && $EUID == 0 ]]; then
     host "$@"
 else
-    echo "usage, as root: $0 BINARY SUITE" >&2
+    echo "usage, as root: $0 PACKAGE SUITE" >&2
     exit 2
 fi

@@ -61,7 +61,11 @@ impl Client {
 
     /// A script, in which `$0` is the binary.
     pub fn shell(&self, script: &str) -> Outcome {
-        Process::spawn(self.program("sh".as_ref()).args(["-c", script]).arg(&self.binary)).finish()
+        self.spawn_shell(script).finish()
+    }
+
+    pub fn spawn_shell(&self, script: &str) -> Process {
+        Process::spawn(self.program("sh".as_ref()).args(["-c", script]).arg(&self.binary))
     }
 
     pub fn spawn(&self, line: &str) -> Process {

@@ -112,6 +112,10 @@ pub enum Command {
     Simulate(super::simulate::SimulateArgs),
     /// Watch two teams share a machine, in a temporary folder and with no set-up
     Demo,
+    /// Print a shell's script for completing allot's commands
+    Completions { shell: super::reference::Shell },
+    /// Write a man page for each command into a folder
+    Man { folder: PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -122,6 +126,8 @@ pub enum ConfigCommand {
     Show,
     /// Print allot's YAML for YARN's capacity-scheduler.xml
     Import { xml: PathBuf },
+    /// Print the configuration's JSON Schema, for editors
+    Schema,
 }
 
 #[derive(clap::Args)]

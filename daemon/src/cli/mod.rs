@@ -10,6 +10,7 @@ mod jobs;
 mod output;
 mod print;
 mod queues;
+mod reference;
 mod report;
 mod simulate;
 mod submit;
@@ -43,6 +44,9 @@ fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
             serve::run(serve::Options { config, state_dir, listen })?;
         }
         Command::Demo => demo::run()?,
+        Command::Completions { shell } => reference::completions(shell)?,
+        Command::Man { folder } => reference::man_pages(&folder)?,
+        Command::Config(ConfigCommand::Schema) => reference::schema()?,
         Command::Simulate(args) => simulate::run(args, state_dir, json)?,
         Command::Config(ConfigCommand::Check { file }) => admin::check(&file, json)?,
         Command::Config(ConfigCommand::Import { xml }) => admin::import(&xml, json)?,
@@ -77,7 +81,12 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::Reload { dry_run } => admin::reload(client, dry_run, json).await,
         Command::Sinks => admin::sinks(client, json).await,
         Command::Config(ConfigCommand::Show) => admin::show(client, json).await,
-        Command::Serve { .. } | Command::Simulate(_) | Command::Demo | Command::Config(_) => {
+        Command::Serve { .. }
+        | Command::Simulate(_)
+        | Command::Demo
+        | Command::Completions { .. }
+        | Command::Man { .. }
+        | Command::Config(_) => {
             unreachable!("these need no daemon")
         }
     }?;

@@ -22,7 +22,7 @@ pub fn did_you_mean<S: AsRef<str>>(
 
 /// The end of a message about an unknown name: the likeliest one, else all of a short list.
 pub(crate) fn suggestion(name: &str, candidates: &[impl AsRef<str>]) -> String {
-    const MOST_LISTED: usize = 32;
+    const MOST_LISTED: usize = 48;
     if let Some(meant) = did_you_mean(name, candidates) {
         return format!("; did you mean `{}`?", meant.as_ref());
     }

@@ -1,6 +1,7 @@
 mod config;
 mod jobs;
 mod manual;
+mod schema;
 mod units;
 mod workloads;
 mod yaml;

@@ -1,12 +1,6 @@
-//! The examples that users copy.
+//! The example configuration.
 
 use crate::{config, queue};
-use allot_formats::job::JobFile;
-use allot_formats::workload::Workload;
-
-fn examples(page: &str) -> Vec<&str> {
-    page.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect()
-}
 
 #[test]
 fn the_example_configuration_suits_any_machine() {
@@ -27,14 +21,4 @@ fn the_example_configuration_suits_any_machine() {
         })
         .collect();
     assert_eq!(config(&uncommented.join("\n")).policy.mappings.len(), 2);
-}
-
-#[test]
-fn the_manuals_examples_parse() {
-    let configurations = examples(include_str!("../../../docs/configuration.md"));
-    assert!(!configurations.is_empty());
-    assert!(configurations.into_iter().all(|text| config(text).warnings.is_empty()));
-    let [job, workload] = examples(include_str!("../../../docs/files.md"))[..] else { panic!() };
-    assert_eq!(JobFile::parse(job, "f").unwrap().commands.len(), 2);
-    assert_eq!(Workload::parse(workload, "f").unwrap().jobs.len(), 2);
 }
