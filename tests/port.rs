@@ -1,6 +1,7 @@
 //! The read-only port, and what must stay out of everything public.
 
 use crate::harness::*;
+use crate::yarn::busy_cluster;
 
 #[test]
 fn the_port_changes_nothing_and_has_no_private_route() {
@@ -41,13 +42,58 @@ fn no_command_environment_or_output_is_public() {
     for path in
         ["jobs", "jobs/1", "jobs/2", "jobs/2/why", "jobs/4/why", "queues", "nodes", "history"]
     {
-        let (status, body) = rig.ask_port("localhost", &format!("GET /api/v1/{path}"));
-        assert_eq!(status, 200, "{path}");
-        public.push(body);
+        public.push(rig.get(path));
     }
+    let of_job = |job| {
+        let app = rig.app(job);
+        [format!("apps/{app}/appattempts"), format!("scheduler/app-activities/{app}")]
+    };
+    let lists = ["apps", "nodes", "scheduler", "scheduler/activities", "scheduler/bulk-activities"];
+    let paths = (1..=4).flat_map(of_job).chain(lists.map(Into::into));
+    public.extend(paths.map(|path| rig.yarn(&path).to_string()));
     for file in ["state/history.log", "state/events.jsonl"] {
         rig.await_file(file, "job_rejected");
         public.push(rig.read(file));
     }
     public.iter().for_each(|text| assert!(!text.contains("secret"), "{text}"));
+}
+
+#[test]
+fn every_page_but_the_last_is_full_and_the_last_says_so() {
+    let rig = busy_cluster();
+    for (filter, wanted) in [
+        ("", json!([[8, 7], [6, 5], [4, 3], [2, 1]])),
+        ("state=running", json!([[5, 4], [3]])),
+        ("state=pending", json!([[8, 7], [6]])),
+        ("state=finished", json!([[2, 1]])),
+        ("state=live&queue=eng", json!([[4, 3]])),
+        ("state=killed", json!([[]])),
+    ] {
+        let (mut pages, mut before) = (Vec::new(), Some(u64::MAX));
+        while let Some(id) = before {
+            let mut page = rig.get_json(&format!("jobs?limit=2&before={id}&{filter}"));
+            pages.push(Value::from_iter(
+                items(page["jobs"].take()).iter().map(|it| it["id"].clone()),
+            ));
+            before = page["next"].as_u64();
+        }
+        assert_eq!(json!(pages), wanted, "{filter}");
+    }
+}
+
+#[test]
+fn a_stream_resumes_after_a_crash_with_nothing_lost_or_repeated() {
+    let mut rig = busy_cluster();
+    let seqs = |text: String| -> Vec<u64> {
+        let seq = |line| serde_json::from_str::<Value>(line).unwrap()["seq"].as_u64().unwrap();
+        text.lines().map(seq).collect()
+    };
+    let mut seen = seqs(rig.get("history"));
+    rig.ok("cancel 3");
+    rig.crash_and_restart();
+    rig.ok("cancel 8");
+    let last = rig.get_json("changes")["seq"].as_u64().unwrap();
+    let rest = format!("history?follow=true&after_seq={}&before_seq={}", seen.len(), last + 1);
+    seen.extend(seqs(rig.get(&rest)));
+    assert_consecutive(seen, last);
 }

@@ -34,6 +34,19 @@ impl Rig {
         exchange(TcpStream::connect(self.address()).unwrap(), host, request, "").unwrap()
     }
 
+    /// From below `/api/v1/` on the port.
+    #[track_caller]
+    pub fn get(&self, path: &str) -> String {
+        let (status, body) = self.ask_port("localhost", &format!("GET /api/v1/{path}"));
+        assert_eq!(status, 200, "{path}: {body}");
+        body
+    }
+
+    #[track_caller]
+    pub fn get_json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.get(path)).unwrap()
+    }
+
     pub fn metrics(&self) -> String {
         self.ask_port("localhost", "GET /metrics").1
     }

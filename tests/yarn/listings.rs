@@ -89,6 +89,18 @@ fn applications_are_filtered_and_keep_their_names_across_a_restart() {
 }
 
 #[test]
+fn memory_seconds_count_the_tasks_that_have_ended() {
+    let rig = Rig::new(super::CLUSTER);
+    rig.ok("run -q ops --array 1-2 --memory 1000Mi sleep 0.05");
+    let ran = |end: &&Value| (end["seconds"].as_f64().unwrap() * 1000.0).round() as u64;
+    let millis: u64 = of_type(&rig.history(""), "task_ended").iter().map(ran).sum();
+    assert_has(
+        &rig.yarn(&format!("apps/{}", rig.app(1))),
+        json!({"app": {"memorySeconds": millis}}),
+    );
+}
+
+#[test]
 fn mistakes_are_remote_exceptions() {
     let rig = Rig::new(super::CLUSTER);
     for (path, wanted) in [

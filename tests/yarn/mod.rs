@@ -44,13 +44,13 @@ impl Rig {
     }
 
     #[track_caller]
-    fn yarn(&self, path: &str) -> Value {
+    pub fn yarn(&self, path: &str) -> Value {
         let (status, body) = self.yarn_reply(path);
         assert_eq!(status, 200, "{path}: {body}");
         body
     }
 
-    fn app(&self, job: u64) -> String {
+    pub fn app(&self, job: u64) -> String {
         format!("application_{}_{job:04}", self.yarn("info")["clusterInfo"]["id"])
     }
 }

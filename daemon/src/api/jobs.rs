@@ -1,9 +1,11 @@
 use super::Api;
 use super::caller::{Caller, find};
 use super::error::{Error, Reply};
+use super::listing::each_job;
+use super::study::Study;
 use super::wire::{JobsPage, JobsQuery, NewPriority, PrivateView, WaitQuery};
 use crate::engine::Engine;
-use crate::journal::{Ids, JobFilter, Listed, Stored};
+use crate::journal::{Ids, JobFilter, Stored};
 use crate::view::{JobView, Words};
 use allot_scheduler::{JobId, Refusal};
 use axum::extract::{Path, Query, State};
@@ -11,8 +13,8 @@ use axum::{Extension, Json};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The live jobs of one page are described on the engine's thread.
 const MAX_PAGE: u32 = 2_000;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// The full path of the queue that a filter names.
 pub async fn queue_path(api: &Api, name: Option<String>) -> Reply<Option<String>> {
@@ -53,49 +55,29 @@ pub async fn list(State(api): State<Api>, Query(query): Query<JobsQuery>) -> Rep
         }
     };
     let limit = query.limit.unwrap_or(MAX_PAGE).clamp(1, MAX_PAGE);
-    // The journal does not know which live jobs have a task running.
-    let running = || api.daemon.engine.ask(|engine| engine.scheduler.running_jobs());
-    let ids = match state.as_deref() {
-        Some("running") => Ids::Only(running().await?),
-        Some("pending") => Ids::Except(running().await?),
-        _ => Ids::Any,
-    };
-    let filter = JobFilter {
-        before: query.before,
-        user: query.user,
-        queue: queue_path(&api, query.queue).await?,
-        finished,
-        final_state,
-        search: query.search,
-        ids,
-        limit,
-    };
-    let (mut jobs, live) = api
-        .read(move |reader| {
-            let (rows, mut jobs, mut live) = (reader.list(&filter)?, Vec::new(), Vec::new());
-            let words = Words::recorded(reader.load_names()?);
-            for row in rows {
-                match row {
-                    Listed::Live(job) => live.push(job),
-                    Listed::Finished(job) => {
-                        jobs.push(JobView::new(&job.status, words.with_resources(&job.resources)))
-                    }
-                }
+    let queue = queue_path(&api, query.queue.clone()).await?;
+    api.study_with_journal(move |Study { scheduler, reader, .. }| {
+        // The journal does not know which live jobs have a task running.
+        let ids = match state.as_deref() {
+            Some("running") => Ids::Only(scheduler.running_jobs()),
+            Some("pending") => Ids::Except(scheduler.running_jobs()),
+            _ => Ids::Any,
+        };
+        let JobsQuery { before, user, search, .. } = query;
+        // One more shows whether there is another page.
+        let filter =
+            JobFilter { before, user, queue, finished, final_state, search, ids, limit: limit + 1 };
+        let mut page = JobsPage { jobs: Vec::<JobView>::new(), next: None };
+        each_job(scheduler, reader, filter, |job, words| {
+            match page.jobs.len() < limit as usize {
+                true => page.jobs.push(JobView::new(job, words)),
+                false => page.next = page.jobs.last().and_then(|job| job.id).map(|id| id.0),
             }
-            Ok((jobs, live))
-        })
-        .await?;
-    let describe = move |engine: &mut Engine| {
-        live.into_iter().map(|job| Ok(engine.view(&find(engine, job)?))).collect::<Reply<Vec<_>>>()
-    };
-    jobs.extend(api.daemon.engine.ask(describe).await??);
-    jobs.sort_unstable_by_key(|job| std::cmp::Reverse(job.id));
-    let next =
-        jobs.last().filter(|_| jobs.len() == limit as usize).and_then(|job| job.id).map(|id| id.0);
-    if let Some(state @ ("pending" | "running")) = state.as_deref() {
-        jobs.retain(|job| job.state == state);
-    }
-    Ok(Json(JobsPage { jobs, next }))
+            Ok(page.next.is_none())
+        })?;
+        Ok(Json(page))
+    })
+    .await
 }
 
 pub async fn show(
@@ -105,7 +87,7 @@ pub async fn show(
 ) -> Reply<Json<JobView>> {
     if let Some(wait) = query.wait_ms {
         let finished = api.daemon.engine.ask(move |engine| engine.watch(job)).await?;
-        tokio::time::timeout(Duration::from_millis(wait), finished).await.ok();
+        tokio::time::timeout(Duration::from_millis(wait).min(LONGEST_WAIT), finished).await.ok();
     }
     api.daemon.engine.ask(move |engine| Ok(Json(engine.view(&find(engine, job)?)))).await?
 }

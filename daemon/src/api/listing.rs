@@ -2,7 +2,7 @@
 
 use crate::journal::{JobFilter, Listed, Reader};
 use crate::view::Words;
-use allot_scheduler::{JobId, JobStatus, Scheduler};
+use allot_scheduler::{JobStatus, Scheduler};
 use anyhow::Result;
 
 /// Jobs are fetched from the journal this many at a time.
@@ -12,7 +12,8 @@ pub fn is_within(path: &str, above: &str) -> bool {
     path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-/// Calls `visit` with each job that passes the filter, whose limit is ignored, until it returns false.
+/// Calls `visit` with each job that passes the filter, until it returns false. The filter's limit
+/// says only how many are likely to be wanted.
 pub fn each_job(
     scheduler: &Scheduler,
     reader: &Reader,
@@ -22,24 +23,7 @@ pub fn each_job(
     let words = Words::live(scheduler);
     // The journal may have moved on since the scheduler was copied.
     let before = filter.before.unwrap_or(u64::MAX).min(scheduler.last_job() + 1);
-    if filter.finished == Some(false) {
-        let passes = |&job: &JobId| {
-            scheduler.spec(job).is_some_and(|spec| {
-                let queue = words.names.queue(spec.queue);
-                job.0 < before
-                    && filter.user.as_deref().is_none_or(|user| spec.user == user)
-                    && filter.queue.as_deref().is_none_or(|above| is_within(queue, above))
-            })
-        };
-        let live = scheduler.job_ids().into_iter().rev().filter(passes);
-        for status in live.filter_map(|job| scheduler.job(job)) {
-            if !visit(&status, words)? {
-                break;
-            }
-        }
-        return Ok(());
-    }
-    (filter.before, filter.limit) = (Some(before), BATCH);
+    (filter.before, filter.limit) = (Some(before), filter.limit.clamp(16, BATCH));
     loop {
         let rows = reader.list(&filter)?;
         for row in &rows {
@@ -56,8 +40,9 @@ pub fn each_job(
             }
             filter.before = Some(job.0);
         }
-        if rows.len() < BATCH as usize {
+        if rows.len() < filter.limit as usize {
             return Ok(());
         }
+        filter.limit = BATCH;
     }
 }

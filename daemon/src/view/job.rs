@@ -113,7 +113,7 @@ fn exit_code(status: &JobStatus) -> Option<i32> {
 
 impl JobView {
     pub fn new(status: &JobStatus, words: Words) -> Self {
-        let (spec, TaskCounts { pending, running, succeeded, failed, killed, preempted }) =
+        let (spec, TaskCounts { pending, running, succeeded, failed, killed, preempted, .. }) =
             (&status.spec, TaskCounts::sum(&status.counts));
         let reasons = words
             .scheduler

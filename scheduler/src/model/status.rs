@@ -26,6 +26,8 @@ pub struct TaskCounts {
     pub killed: u32,
     /// Attempts, since a preempted task waits again.
     pub preempted: u32,
+    /// How long the attempts that have ended ran, in all.
+    pub ran_ms: Millis,
 }
 
 impl TaskCounts {
@@ -41,6 +43,7 @@ impl TaskCounts {
             failed: sum.failed + group.failed,
             killed: sum.killed + group.killed,
             preempted: sum.preempted.saturating_add(group.preempted),
+            ran_ms: sum.ran_ms.saturating_add(group.ran_ms),
         })
     }
 }

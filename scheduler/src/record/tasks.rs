@@ -171,6 +171,7 @@ impl Scheduler {
         let member = job.member;
         let progress = job.progress_mut(end.task.group);
         progress.counts.running -= 1;
+        progress.counts.ran_ms = progress.counts.ran_ms.saturating_add(end.ran);
         tries.refusals = if matches!(end.fate, Fate::Deferred { .. }) {
             tries.refusals.saturating_add(1)
         } else {

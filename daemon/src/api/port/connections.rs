@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 /// How long a client may take to send a request's head, stay idle, or leave a reply unread.
 const PATIENCE: Duration = Duration::from_secs(10);
-const MAX_HEAD_BYTES: usize = 32 << 10;
+const MAX_HEAD_BYTES: usize = 64 << 10;
 
 pub async fn accept(listener: TcpListener, routes: Router, most: usize) {
     let places = Arc::new(Semaphore::new(most));

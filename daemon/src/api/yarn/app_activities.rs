@@ -116,30 +116,30 @@ fn summarize(entries: Vec<Activity>, span: Millis) -> Option<Activity> {
 }
 
 /// A job's entries, gathered backward in time.
-struct Trail<'a> {
-    job: &'a JobStatus,
+struct Trail {
+    job: JobId,
     cluster: Cluster,
     /// For an entry whose verdict names no node.
     some_node: Option<NodeId>,
     /// These two are as they stood just before the last event seen.
-    priority: i32,
+    spec: JobSpec,
     unstarted: u32,
     entries: Vec<Activity>,
 }
 
-impl Trail<'_> {
+impl Trail {
     fn push(&mut self, time: Time, node: Option<NodeId>, attempt: Activity, words: Words) {
         self.entries.push(Activity {
             when: Some(When::new(time)),
             node_id: node.or(self.some_node).map(|node| words.names.node(node).into()),
-            queue_name: words.names.queue(self.job.spec.queue).rsplit('.').next().map(Into::into),
-            app_priority: Some(self.priority),
+            queue_name: words.names.queue(self.spec.queue).rsplit('.').next().map(Into::into),
+            app_priority: Some(self.spec.priority),
             ..attempt
         });
     }
 
     fn see(&mut self, Recorded { time, event, .. }: &Recorded, words: Words) {
-        let (id, spec) = (self.job.id, &self.job.spec);
+        let (id, spec) = (self.job, &self.spec);
         let refused = |trail: &mut Self, code, reason, group| {
             let diagnosis = Diagnosis::new(code, reason, words);
             trail.push(*time, diagnosis.node, diagnosis.attempt(group, words), words);
@@ -154,7 +154,8 @@ impl Trail<'_> {
             Event::JobSubmitted { job, waits: Some(code), .. } if *job == id => {
                 refused(self, *code, None, 0)
             }
-            Event::PriorityChanged { job, from, .. } if *job == id => self.priority = *from,
+            Event::JobUpdated { job, from, .. } if *job == id => self.spec = (**from).clone(),
+            Event::PriorityChanged { job, from, .. } if *job == id => self.spec.priority = *from,
             Event::TaskStarted(start) if start.task.job == id => self.unstarted += 1,
             Event::TaskEnded(end)
                 if end.task.job == id && !matches!(end.fate, Fate::Succeeded | Fate::Failed) =>
@@ -183,10 +184,10 @@ fn entries(
     let Some((job, stored)) = job.zip(reader.stored(id)?) else { return Ok(None) };
     let (words, counts) = (Words::live(scheduler), TaskCounts::sum(&job.counts));
     let mut trail = Trail {
-        job: &job,
+        job: id,
         cluster,
         some_node: scheduler.nodes().first().map(|node| node.id),
-        priority: job.spec.priority,
+        spec: job.spec.clone(),
         // Those that were killed as they ran are taken off again when their ends are seen.
         unstarted: counts.pending + counts.killed,
         entries: Vec::new(),

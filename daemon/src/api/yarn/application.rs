@@ -61,9 +61,7 @@ impl<'a> Describer<'a> {
     /// Whole units of the resource times seconds, over all of the job's attempts so far.
     fn seconds_of(&self, job: &JobStatus, running: &[RunningTask], resource: Resource) -> u64 {
         let now = self.scheduler.now();
-        let ended =
-            job.finished.zip(job.started).filter(|_| job.spec.groups[0].indexes.count() == 1);
-        let ended = ended.map(|(finished, started)| (0, finished - started)).into_iter();
+        let ended = job.counts.iter().map(|counts| counts.ran_ms).enumerate();
         let running = running.iter().map(|run| (run.task.group.into(), now - run.started.min(now)));
         let held = |(group, span): (usize, Millis)| {
             job.spec.groups[group].request[resource] as f64 * span as f64

@@ -7,7 +7,7 @@ use crate::api::error::{Error, Reply};
 use crate::api::jobs::queue_path;
 use crate::api::listing::each_job;
 use crate::api::study::Study;
-use crate::journal::JobFilter;
+use crate::journal::{Ids, JobFilter};
 use crate::view::Words;
 use allot_scheduler::{JobStatus, Scheduler, Time};
 use axum::Json;
@@ -114,6 +114,7 @@ pub async fn list(
         finished: only_finished(&states),
         ..JobFilter::default()
     });
+    let only_running = states == ["RUNNING"];
     let passes = move |job: &JobStatus| {
         (states.is_empty() || states.contains(&application::state(job)))
             && (endings.is_empty() || endings.contains(&final_status(job)))
@@ -131,6 +132,10 @@ pub async fn list(
             }
             Ok(apps.len() < limit)
         };
+        let filter = filter.map(|filter| match only_running {
+            true => JobFilter { ids: Ids::Only(scheduler.running_jobs()), ..filter },
+            false => filter,
+        });
         filter.map_or(Ok(()), |filter| each_job(scheduler, reader, filter, add))?;
         Ok(match apps.is_empty() {
             true => r#"{"apps":{}}"#.into(),

@@ -47,6 +47,19 @@ fn zeros(keys: &str) -> Value {
     keys.split_whitespace().map(|key| (key, 0)).collect()
 }
 
+fn taken_on(node: &NodeStatus) -> Resources {
+    node.used + &node.foreign + &node.withheld
+}
+
+/// Its state, and why it is drained if it is.
+fn node_state<'a>(node: &NodeStatus, scheduler: &'a Scheduler) -> (&'static str, &'a str) {
+    match scheduler.drains_of(node.id).iter().find(|it| it.gpu.is_none() && it.planned.is_none()) {
+        Some(drain) if node.running_tasks > 0 => ("DECOMMISSIONING", &drain.reason),
+        Some(drain) => ("DECOMMISSIONED", &drain.reason),
+        None => ("RUNNING", ""),
+    }
+}
+
 pub async fn metrics(State(api): State<Api>) -> Reply<Json<Value>> {
     api.study(|scheduler| Ok(Json(json!({"clusterMetrics": cluster_metrics(scheduler)})))).await
 }
@@ -57,13 +70,14 @@ fn cluster_metrics(scheduler: &Scheduler) -> Value {
     let (mut held, mut taken) = (Resources::ZERO, Resources::ZERO);
     for node in &nodes {
         held = held.saturating_add(&node.held.map(|(_, held)| held).unwrap_or_default());
-        taken = taken.saturating_add(&(node.used + &node.foreign));
+        taken = taken.saturating_add(&taken_on(node));
     }
     let available = left(total, &taken.saturating_add(&held));
     let counts = scheduler.counts();
     let sum = |count: fn(&QueueCounts) -> u64| counts.queues.iter().map(count).sum::<u64>();
     let live = scheduler.job_ids().into_iter().filter_map(|job| scheduler.job(job));
     let running = live.filter(|job| job.state == JobState::Running).count();
+    let in_state = |state| nodes.iter().filter(|it| node_state(it, scheduler).0 == state).count();
     merged([
         json!({
             "appsSubmitted": sum(|queue| queue.jobs_submitted),
@@ -76,7 +90,9 @@ fn cluster_metrics(scheduler: &Scheduler) -> Value {
             "containersReserved": nodes.iter().filter(|node| node.held.is_some()).count(),
             "containersPending": usage.pending_tasks,
             "totalNodes": nodes.len(),
-            "activeNodes": nodes.len(),
+            "activeNodes": in_state("RUNNING"),
+            "decommissioningNodes": in_state("DECOMMISSIONING"),
+            "decommissionedNodes": in_state("DECOMMISSIONED"),
         }),
         json!({
             "totalMB": megabytes(total),
@@ -97,9 +113,8 @@ fn cluster_metrics(scheduler: &Scheduler) -> Value {
         }),
         zeros(
             "utilizedMB utilizedVirtualCores utilizedMBPercent utilizedVirtualCoresPercent
-            rmSchedulerBusyPercent lostNodes unhealthyNodes decommissioningNodes decommissionedNodes
-            rebootedNodes shutdownNodes containerAssignedPerSecond rmEventQueueSize
-            schedulerEventQueueSize",
+            rmSchedulerBusyPercent lostNodes unhealthyNodes rebootedNodes shutdownNodes
+            containerAssignedPerSecond rmEventQueueSize schedulerEventQueueSize",
         ),
     ])
 }
@@ -121,7 +136,8 @@ pub async fn nodes(
         )));
     }
     api.study(move |scheduler| {
-        let nodes = if admits(&states, "RUNNING") { scheduler.nodes() } else { Vec::new() };
+        let mut nodes = scheduler.nodes();
+        nodes.retain(|node| admits(&states, node_state(node, scheduler).0));
         let nodes = nodes.iter().map(|node| describe(node, scheduler)).collect();
         Ok(Json(json!({"nodes": wrapped("node", nodes)})))
     })
@@ -144,18 +160,19 @@ pub fn find_node(scheduler: &Scheduler, id: &str) -> Option<NodeStatus> {
 
 fn describe(node: &NodeStatus, scheduler: &Scheduler) -> Value {
     let (words, name) = (Words::live(scheduler), scheduler.names().node(node.id));
-    let available = left(&node.total, &(node.used + &node.foreign));
+    let (state, report) = node_state(node, scheduler);
+    let available = left(&node.total, &taken_on(node));
     let labels: Vec<_> = node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
     merged([
         json!({
             "rack": "/default-rack",
-            "state": "RUNNING",
+            "state": state,
             "id": name,
             "nodeHostName": name,
             "nodeHTTPAddress": "",
             "lastHealthUpdate": scheduler.now(),
             "version": HADOOP_VERSION,
-            "healthReport": "",
+            "healthReport": report,
             "numContainers": node.running_tasks,
             "usedMemoryMB": megabytes(&node.used),
             "availMemoryMB": megabytes(&available),

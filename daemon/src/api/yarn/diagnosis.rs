@@ -34,6 +34,7 @@ impl Diagnosis {
             ) => (node, lacking) = (Some(at), Some(shortfall.resource)),
             Some(
                 &Reason::Reclaiming { node: at, .. }
+                | &Reason::Unavailable { node: at, .. }
                 | &Reason::Reserved { held: Held::Room { node: at, .. }, .. },
             ) => node = Some(at),
             Some(
@@ -44,6 +45,7 @@ impl Diagnosis {
                     ..
                 },
             ) => level = Some(at),
+            Some(Reason::Drained { drain, .. }) => node = Some(drain.node),
             _ => {}
         }
         let headroom = "Queue does not have enough headroom for inner highest-priority request";
@@ -58,7 +60,8 @@ impl Diagnosis {
             | (_, Some(Reason::Reserved { held: Held::JobSlot { .. }, .. })) => {
                 (Application, Rejected, "Queue hits max-parallel-apps limit")
             }
-            (_, Some(Reason::Reserved { held: Held::Headroom { .. }, .. })) => {
+            (Code::NoBorrow, _)
+            | (_, Some(Reason::Reserved { held: Held::Headroom { .. }, .. })) => {
                 (Request, Rejected, headroom)
             }
             (Code::Reserved, _) => (Node, Skipped, "Node has been reserved"),
@@ -69,7 +72,8 @@ impl Diagnosis {
                 (Node, Skipped, "Node's total resource is insufficient for request")
             }
             (_, Some(Reason::Reclaiming { .. })) => (Node, Reserved, no_room),
-            (Code::NoRoom, _) => (Node, Skipped, no_room),
+            (Code::Drain, _) => (Node, Skipped, "Node is blacklisted"),
+            (Code::NoRoom | Code::Unavailable, _) => (Node, Skipped, no_room),
             (Code::Backoff, _) => {
                 (Application, Rejected, "Application couldn't get container for allocation")
             }
