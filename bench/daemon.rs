@@ -171,6 +171,13 @@ impl Daemon {
         })
     }
 
+    /// On a connection of its own.
+    pub fn get(&self, path: &str) -> Result<Bytes> {
+        let request = hyper::Request::get(path).body(Full::default())?;
+        runtime()?
+            .block_on(async { exchange(&mut handshake(self.connect()?).await?, request).await })
+    }
+
     /// Submits the job again and again on one connection, with a pause after each answer.
     pub fn time_submissions(
         &self,
@@ -211,14 +218,21 @@ async fn handshake(stream: UnixStream) -> Result<SendRequest<Full<Bytes>>> {
 }
 
 async fn post(sender: &mut SendRequest<Full<Bytes>>, body: Bytes) -> Result<()> {
-    sender.ready().await?;
     let request = hyper::Request::post("/api/v1/jobs")
         .header("content-type", "application/json")
         .body(Full::new(body))?;
+    exchange(sender, request).await.map(drop)
+}
+
+async fn exchange(
+    sender: &mut SendRequest<Full<Bytes>>,
+    request: hyper::Request<Full<Bytes>>,
+) -> Result<Bytes> {
+    sender.ready().await?;
     let (head, reply) = sender.send_request(request).await?.into_parts();
     let reply = reply.collect().await?.to_bytes();
     ensure!(head.status.is_success(), "{}", String::from_utf8_lossy(&reply));
-    Ok(())
+    Ok(reply)
 }
 
 impl Drop for Daemon {

@@ -1,5 +1,6 @@
 //! `cargo bench -p allot-daemon [-- SECTION…]` prints every figure in `docs/benchmarks.md`.
 
+mod answers;
 mod console;
 mod daemon;
 mod footprint;
@@ -30,6 +31,8 @@ const SECTIONS: &[Section] = &[
     ("load", load::throughput),
     ("journal", load::journal),
     ("restart", past::restart),
+    ("why", answers::why),
+    ("scrape", answers::scrape),
     ("traces", scheduler::traces),
     ("sinks", sinks::run),
     ("reload", policy::reloads),

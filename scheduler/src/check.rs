@@ -153,35 +153,34 @@ impl Scheduler {
 
     /// The outage without which a possible task would fit now, or another would be possible.
     fn outage_reason(&self, demand: &Demand, possible: bool) -> Option<Reason> {
-        self.outages.nodes.iter().find_map(|&id| {
-            let node = Some(self.node(id)).filter(|node| node.would_suit(demand))?;
-            let outage = node.outage.as_ref()?;
-            let drained = |drain: &Drain, shortfall| Reason::Drained {
-                drain: Box::new(drain.clone()),
-                shortfall,
-            };
-            if !node.matches(demand) {
-                return outage.of_node().filter(|_| !possible).map(|drain| drained(drain, None));
-            }
-            let (used, request) = (node.used.less(&outage.withheld), &demand.request);
-            let short = if possible {
-                request.fits_in(&node.total.less(&used)).then_some(())?;
-                shortfall(request, &node.unused(), &used, &node.total.less(&outage.withheld))?
-            } else {
-                shortfall(request, &node.usable(), &Resources::ZERO, &node.usable())?
-            };
-            let idle = |drain: &&Drain| !possible || drain.holder.is_none();
-            Some(
-                match outage.of_gpus().iter().find(idle).filter(|_| short.resource == Resource::GPU)
-                {
-                    Some(drain) => drained(drain, Some(short)),
-                    None => Reason::Unavailable {
-                        node: id,
-                        amount: outage.unavailable[short.resource],
-                        shortfall: short,
-                    },
-                },
-            )
+        self.outages.nodes.iter().find_map(|&id| self.outage_on(id, demand, possible))
+    }
+
+    fn outage_on(&self, id: NodeId, demand: &Demand, possible: bool) -> Option<Reason> {
+        let node = Some(self.node(id)).filter(|node| node.would_suit(demand))?;
+        let outage = node.outage.as_ref()?;
+        let drained = |drain: &Drain, shortfall| Reason::Drained {
+            drain: Box::new(drain.clone()),
+            shortfall,
+        };
+        if !node.matches(demand) {
+            return outage.of_node().filter(|_| !possible).map(|drain| drained(drain, None));
+        }
+        let (used, request) = (node.used.less(&outage.withheld), &demand.request);
+        let short = if possible {
+            request.fits_in(&node.total.less(&used)).then_some(())?;
+            shortfall(request, &node.unused(), &used, &node.total.less(&outage.withheld))?
+        } else {
+            shortfall(request, &node.usable(), &Resources::ZERO, &node.usable())?
+        };
+        let idle = |drain: &&Drain| !possible || drain.holder.is_none();
+        Some(match outage.of_gpus().iter().find(idle).filter(|_| short.resource == Resource::GPU) {
+            Some(drain) => drained(drain, Some(short)),
+            None => Reason::Unavailable {
+                node: id,
+                amount: outage.unavailable[short.resource],
+                shortfall: short,
+            },
         })
     }
 
@@ -251,35 +250,55 @@ impl Scheduler {
 
     fn node_reason(&self, shape: ShapeId, verdict: Code) -> Option<Reason> {
         let demand = &self.shapes.demands[shape];
-        let short_of = |id: NodeId, room: Resources| {
-            let (node, withheld) = (self.node(id), self.node(id).withheld());
-            shortfall(
-                &demand.request,
-                &room,
-                &node.used.less(&withheld),
-                &node.total.less(&withheld),
-            )
-        };
         match verdict {
             Code::TooLarge => Some(self.too_large(demand)),
             Code::Drain | Code::Unavailable => {
                 self.outage_reason(demand, self.rooms.total.witness(shape).is_some())
             }
-            Code::Reserved => {
-                let node = self.rooms.held.witness(shape)?;
-                let held = Held::Room { node, shortfall: short_of(node, self.node(node).open)? };
-                Some(Reason::Reserved { job: self.jobs[self.holder_on(node)?].id, held })
-            }
+            Code::Reserved => self.held_on(self.rooms.held.witness(shape)?, demand),
             _ => {
                 let closest = self
                     .rooms
                     .open
                     .closest(demand, &self.nodes)
                     .filter(|&id| self.node(id).suits(demand));
-                let node = closest.or(self.rooms.total.witness(shape))?;
-                Some(Reason::NoRoom { node, shortfall: short_of(node, self.node(node).unused())? })
+                self.no_room_on(closest.or(self.rooms.total.witness(shape))?, demand)
             }
         }
+    }
+
+    /// What keeps a task off one node, limits aside.
+    pub(crate) fn reason_on(&self, id: NodeId, demand: &Demand) -> Option<Reason> {
+        let node = self.node(id);
+        if !node.has_labels(demand) {
+            return Some(Reason::NoNode { selector: demand.selector.clone() });
+        }
+        self.too_large_for(id, demand)
+            .or_else(|| self.outage_on(id, demand, node.suits(demand)))
+            .or_else(|| self.no_room_on(id, demand))
+            .or_else(|| self.held_on(id, demand))
+    }
+
+    fn shortfall_on(&self, id: NodeId, demand: &Demand, room: &Resources) -> Option<Shortfall> {
+        let (node, withheld) = (self.node(id), self.node(id).withheld());
+        shortfall(&demand.request, room, &node.used.less(&withheld), &node.total.less(&withheld))
+    }
+
+    fn no_room_on(&self, node: NodeId, demand: &Demand) -> Option<Reason> {
+        let shortfall = self.shortfall_on(node, demand, &self.node(node).unused())?;
+        Some(Reason::NoRoom { node, shortfall })
+    }
+
+    fn held_on(&self, node: NodeId, demand: &Demand) -> Option<Reason> {
+        let shortfall = self.shortfall_on(node, demand, &self.node(node).open)?;
+        let job = self.jobs[self.holder_on(node)?].id;
+        Some(Reason::Reserved { job, held: Held::Room { node, shortfall } })
+    }
+
+    fn too_large_for(&self, node: NodeId, demand: &Demand) -> Option<Reason> {
+        let total = &self.node(node).total;
+        let shortfall = shortfall(&demand.request, total, &Resources::ZERO, total)?;
+        Some(Reason::TooLarge { node, shortfall })
     }
 
     /// The first job that room on this node is held for.
@@ -298,14 +317,8 @@ impl Scheduler {
                 .map(NodeId::at)
                 .find(|&id| self.node(id).present && self.node(id).has_labels(demand))
         };
-        let closest =
-            self.rooms.total.closest(demand, &self.nodes).or_else(matching).and_then(|node| {
-                let total = &self.node(node).total;
-                Some(Reason::TooLarge {
-                    node,
-                    shortfall: shortfall(&demand.request, total, &Resources::ZERO, total)?,
-                })
-            });
+        let closest = self.rooms.total.closest(demand, &self.nodes).or_else(matching);
+        let closest = closest.and_then(|node| self.too_large_for(node, demand));
         closest.unwrap_or_else(|| Reason::NoNode { selector: demand.selector.clone() })
     }
 }

@@ -8,9 +8,11 @@
 //! | `decide`, `preemption` | turn inputs into events |
 //! | `record` | applies events, the only way that recorded state changes |
 //! | `read` | answers questions, makes checkpoints and audits the books |
+//! | `explain` | finds remedies, estimates and what is ahead, on a copy of the state |
 
 mod check;
 mod decide;
+mod explain;
 mod index;
 mod model;
 mod preemption;
@@ -19,8 +21,9 @@ mod record;
 mod scheduler;
 mod state;
 
+pub use explain::*;
 pub use model::*;
-pub use preemption::{Borrower, Guarantee, QueueLoad, QueueShare, Remedy, Share, ideal_shares};
+pub use preemption::{Borrower, Guarantee, QueueLoad, QueueShare, Recourse, Share, ideal_shares};
 pub use read::{Checkpoint, Presence, Reasons, Tenant};
 pub use record::{Inconsistent, Replay};
 pub use scheduler::Scheduler;

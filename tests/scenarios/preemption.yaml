@@ -5,7 +5,7 @@ jobs:
   - {name: borrower, queue: b, tasks: 10, duration: 1h}
   - {name: owner, at: 10s, queue: a, tasks: 20, duration: 1h}
 expect:
-  11s: {owner: {running: 0, guarantee: {remedy: due, borrowers: [b]}}}
+  11s: {owner: {running: 0, guarantee: {recourse: due, borrowers: [b]}}}
   12s:
     owner: {running: 7, reclaimed: 7}
     borrower: {running: 3, preempted: 7, preempted_for: {job: owner, resource: cpu, capacity: 3}}
@@ -39,7 +39,7 @@ jobs:
   - {name: owner, queue: b, cpu: 8, duration: 1h}
 expect:
   600s:
-    owner: {reason: no_room, guarantee: {remedy: no_node, borrowers: [a]}}
+    owner: {reason: no_room, guarantee: {recourse: no_node, borrowers: [a]}}
     queues: {a: {preempted: 0}, c: {preempted: 0}}
 ---
 rule: There are no more victims than the task needs
@@ -172,7 +172,7 @@ jobs:
   - {name: borrower, queue: a, tasks: 4, duration: 1h}
   - {name: owner, queue: b, duration: 1h}
 expect:
-  600s: {borrower: {preempted: 0}, owner: {guarantee: {remedy: "off", borrowers: [a]}}}
+  600s: {borrower: {preempted: 0}, owner: {guarantee: {recourse: "off", borrowers: [a]}}}
 ---
 rule: observe_only ends nothing
 config: {queues: {a: , b: }, preemption: {enabled: true, observe_only: true}}
@@ -181,7 +181,7 @@ jobs:
   - {name: borrower, queue: a, tasks: 4, duration: 1h}
   - {name: owner, queue: b, duration: 1h}
 expect:
-  600s: {borrower: {preempted: 0}, owner: {guarantee: {remedy: observe_only}}}
+  600s: {borrower: {preempted: 0}, owner: {guarantee: {recourse: observe_only}}}
 ---
 rule: Protection from preemption is inherited
 config: {queues: {safe: {preemptible: false, queues: {a: }}, b: }, preemption: {enabled: true}}
@@ -190,7 +190,7 @@ jobs:
   - {name: borrower, queue: a, tasks: 4, duration: 1h}
   - {name: owner, queue: b, duration: 1h}
 expect:
-  600s: {borrower: {preempted: 0}, owner: {guarantee: {remedy: protected, borrowers: [safe.a]}}}
+  600s: {borrower: {preempted: 0}, owner: {guarantee: {recourse: protected, borrowers: [safe.a]}}}
 ---
 rule: A queue within the dead zone is left alone
 config: {queues: {a: , b: }, preemption: {enabled: true, dead_zone: 20%}}
@@ -200,7 +200,7 @@ jobs:
   - {name: borrower, queue: a, tasks: 12, duration: 1h}
   - {name: owner, queue: b, duration: 1h}
 expect:
-  600s: {borrower: {preempted: 0}, owner: {guarantee: {remedy: protected}}}
+  600s: {borrower: {preempted: 0}, owner: {guarantee: {recourse: protected}}}
 ---
 rule: max_per_round spreads a preemption over rounds
 config: {queues: {a: , b: }, preemption: {enabled: true, max_per_round: 10%}}

@@ -124,6 +124,16 @@ impl Caller {
     }
 }
 
+/// A job's user with the groups that they have now. It may wait for the user database.
+pub fn identity_of(name: &str) -> Identity {
+    let user = User::from_name(name).ok().flatten();
+    let known = user.and_then(|user| Caller::look_up(user.uid.as_raw(), user.gid.as_raw()).ok());
+    Identity {
+        user: name.into(),
+        groups: known.map(|caller| caller.who.groups).unwrap_or_default(),
+    }
+}
+
 pub fn find(engine: &Engine, job: JobId) -> Reply<Found> {
     engine.find(job)?.ok_or_else(|| Error::no_job(job, engine.scheduler.last_job()))
 }

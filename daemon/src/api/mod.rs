@@ -15,7 +15,7 @@ mod status;
 mod study;
 mod submit;
 mod tenants;
-mod why;
+pub mod why;
 pub mod wire;
 mod yarn;
 
@@ -60,6 +60,8 @@ fn public_routes() -> Router<Api> {
         .route("/api/v1/jobs", get(jobs::list))
         .route("/api/v1/jobs/{job}", get(jobs::show))
         .route("/api/v1/jobs/{job}/why", get(why::job))
+        .route("/api/v1/queues/{queue}/why", get(why::queue))
+        .route("/api/v1/nodes/{node}/why", get(why::node))
         .route("/api/v1/queues", get(status::queues))
         .route("/api/v1/nodes", get(status::nodes))
         .route("/api/v1/nodes/{node}/tasks", get(tenants::list))

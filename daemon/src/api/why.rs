@@ -1,32 +1,144 @@
-//! Why a job waits, now or at any retained moment.
+//! Why a job waits, a queue is under its capacity or a node is idle: now, or at any retained moment.
 
 use super::Api;
-use super::caller::find;
+use super::caller::{find, identity_of};
 use super::error::{Error, Reply};
-use crate::engine::Engine;
-use crate::view::{WhyView, Words};
-use allot_scheduler::{JobId, Time};
+use super::jobs::queue_path;
+use crate::engine::{Engine, now};
+use crate::journal::timeline;
+use crate::view::{Moment, PlaceWhy, Stretch, WhyView, Words, timestamp};
+use allot_scheduler::{JobId, Scheduler, Time};
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use serde::Deserialize;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct WhyQuery {
+    /// Answers as of this Unix time.
+    pub at_ms: Option<Time>,
+    /// Only the reasons and the time waited, which is much quicker.
+    #[serde(default)]
+    pub brief: bool,
+    /// Adds when it waited on what.
+    #[serde(default)]
+    pub timeline: bool,
+}
 
 #[derive(Deserialize)]
-pub struct WhyQuery {
+pub struct AtQuery {
+    /// Answers as of this Unix time.
     pub at_ms: Option<Time>,
 }
 
-pub async fn job(
+fn in_the_past(at: Option<Time>) -> Reply<Option<Time>> {
+    match at.filter(|&time| time > now()) {
+        Some(time) => Err(Error::refused(format!("{:.0} is in the future", timestamp(time)))),
+        None => Ok(at),
+    }
+}
+
+/// Answers on a thread that may block, from a fork of the state or from the state as it was.
+async fn as_of<T: Send + 'static>(
+    api: &Api,
+    at: Option<Time>,
+    fork: Option<Scheduler>,
+    answer: impl FnOnce(&mut Scheduler) -> Reply<T> + Send + 'static,
+) -> Reply<T> {
+    let answer = move |reader: &mut crate::journal::Reader| {
+        let mut scheduler = match fork {
+            Some(fork) => fork,
+            None => reader.state_at(at.unwrap_or(Time::MAX))?.0.finish(),
+        };
+        Ok(answer(&mut scheduler))
+    };
+    api.read(answer).await?
+}
+
+pub(super) async fn job(
     State(api): State<Api>,
     Path(job): Path<JobId>,
     Query(query): Query<WhyQuery>,
 ) -> Reply<Json<WhyView>> {
-    let explain = move |engine: &mut Engine| {
-        find(engine, job)
-            .map(|found| Json(WhyView::new(&found.status, &engine.scheduler, engine.words(&found))))
+    let (at, brief) = (in_the_past(query.at_ms)?, query.brief);
+    let look = move |engine: &mut Engine| -> Reply<_> {
+        let found = find(engine, job)?;
+        let why = WhyView::brief(
+            &found.status,
+            at.unwrap_or(engine.scheduler.now()),
+            engine.words(&found),
+        );
+        let fork =
+            (at.is_none() && !brief && why.reason.is_some()).then(|| engine.scheduler.fork());
+        Ok((found.status, why, fork))
     };
-    let present = api.daemon.engine.ask(explain).await??;
-    let Some(time) = query.at_ms else { return Ok(present) };
-    let then = api.read(move |reader| Ok(reader.state_at(time)?.0.finish())).await?;
-    let status = then.job(job).ok_or_else(|| Error::refused(format!("job {job} was not live")))?;
-    Ok(Json(WhyView::new(&status, &then, Words::live(&then))))
+    let (status, mut why, fork) = api.daemon.engine.ask(look).await??;
+    if at.is_some_and(|time| time < status.submitted) {
+        let submitted = timestamp(status.submitted);
+        return Err(Error::refused(format!("job {job} was not submitted until {submitted:.3}")));
+    }
+    if fork.is_some() || at.is_some_and(|time| status.finished.is_none_or(|end| time < end)) {
+        let explain = move |scheduler: &mut Scheduler| {
+            let status = scheduler.job(job).ok_or_else(|| Error::no_job(job, job.0))?;
+            Ok(match brief {
+                true => WhyView::brief(&status, scheduler.now(), Words::live(scheduler)),
+                false => WhyView::full(&status, scheduler, &identity_of(&status.spec.user)),
+            })
+        };
+        why = as_of(&api, at, fork, explain).await?;
+    }
+    if query.timeline {
+        let waited = why.waited.iter().map(|span| (span.code, span.millis())).collect::<Vec<_>>();
+        let until = why.at.millis();
+        let stretches = api.read(move |reader| timeline(reader, &status, &waited, until)).await?;
+        let moment = |time| Moment::Clock(timestamp(time));
+        let view = |(code, from, to)| Stretch { code, from: moment(from), to: moment(to) };
+        why.timeline = Some(stretches.into_iter().map(view).collect());
+    }
+    Ok(Json(why))
+}
+
+async fn place(
+    api: &Api,
+    at: Option<Time>,
+    missing: String,
+    answer: impl FnOnce(&Scheduler) -> Option<PlaceWhy> + Send + 'static,
+) -> Reply<Json<PlaceWhy>> {
+    let at = in_the_past(at)?;
+    let fork =
+        api.daemon.engine.ask(move |engine| at.is_none().then(|| engine.scheduler.fork())).await?;
+    let answer = move |scheduler: &mut Scheduler| {
+        scheduler.forget_searches();
+        let when = if at.is_some() { "was" } else { "is" };
+        let missing = || Error::new(StatusCode::NOT_FOUND, format!("there {when} no {missing}"));
+        answer(scheduler).map(Json).ok_or_else(missing)
+    };
+    as_of(api, at, fork, answer).await
+}
+
+pub(super) async fn queue(
+    State(api): State<Api>,
+    Path(name): Path<String>,
+    Query(AtQuery { at_ms }): Query<AtQuery>,
+) -> Reply<Json<PlaceWhy>> {
+    let path = queue_path(&api, Some(name)).await?.unwrap_or_default();
+    place(&api, at_ms, format!("queue {path}"), move |scheduler| {
+        let queues = scheduler.queues();
+        let queue = queues.iter().find(|queue| scheduler.names().queue(queue.id) == path)?;
+        Some(PlaceWhy::queue(queue, scheduler))
+    })
+    .await
+}
+
+pub(super) async fn node(
+    State(api): State<Api>,
+    Path(name): Path<String>,
+    Query(AtQuery { at_ms }): Query<AtQuery>,
+) -> Reply<Json<PlaceWhy>> {
+    place(&api, at_ms, format!("node {name}; `allot nodes` lists them"), move |scheduler| {
+        let nodes = scheduler.nodes();
+        let node = nodes.iter().find(|node| scheduler.names().node(node.id) == name)?;
+        Some(PlaceWhy::node(node, scheduler))
+    })
+    .await
 }

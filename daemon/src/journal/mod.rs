@@ -9,6 +9,7 @@ mod reader;
 mod retention;
 mod schema;
 mod syncer;
+mod timeline;
 mod writer;
 
 pub use housekeeper::{Chore, Housekeeper};
@@ -16,6 +17,7 @@ pub use jobs::{Ids, JobFilter, Listed, Private, Stored};
 pub use page::{Key, Recorded, jobs_of};
 pub use reader::{Forgotten, Reader};
 pub use syncer::{Callback, Syncer};
+pub use timeline::timeline;
 pub use writer::Writer;
 
 /// An event's number. The first is 1.

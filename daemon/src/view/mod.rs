@@ -21,5 +21,5 @@ pub use job::{GroupView, JobView, Moment, Span, state_name};
 pub use metrics::{Collect, Exposition, Metric, Series, daemon_metrics, scheduler_metrics};
 pub use queues::{NodeView, QueueView, Snapshot, queue_state};
 pub use reason::{ReasonView, labels};
-pub use why::WhyView;
+pub use why::{PlaceWhy, Stretch, WhyView};
 pub use words::{Words, counted, timestamp};

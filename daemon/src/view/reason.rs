@@ -2,7 +2,7 @@ use super::Words;
 use super::amounts::number;
 use super::controls::target;
 use super::words::{counted, listed};
-use allot_scheduler::{Awaited, Code, Held, JobId, Labels, Level, Name, Reason};
+use allot_scheduler::{Awaited, Code, Held, JobId, Labels, Name, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use std::fmt::{Display, from_fn};
@@ -43,48 +43,21 @@ pub struct Facts {
 
 impl ReasonView {
     pub fn new(reason: &Reason, words: Words) -> Self {
-        let (mut level, mut node, mut short, mut slots, mut jobs) =
-            (None, None, None, None, Vec::new());
-        match *reason {
-            Reason::AfterJobs { jobs: ref before } => jobs.clone_from(before),
-            Reason::JobLimit { level: at, running, limit } => {
-                (level, slots) = (Some(at), Some((running, limit)))
+        let (level, node, short) = (reason.level(), reason.node(), reason.shortfall());
+        let slots = match *reason {
+            Reason::JobLimit { running, limit, .. }
+            | Reason::ArrayLimit { running, limit }
+            | Reason::Reserved { held: Held::JobSlot { running, limit, .. }, .. } => {
+                Some((running, limit))
             }
-            Reason::TooLarge { node: at, shortfall } | Reason::NoRoom { node: at, shortfall } => {
-                (node, short) = (Some(at), Some(shortfall))
-            }
-            Reason::Limit { level: at, shortfall } => (level, short) = (Some(at), Some(shortfall)),
-            Reason::Reserved { job, held } => {
-                jobs.push(job);
-                match held {
-                    Held::Room { node: at, shortfall } => {
-                        (node, short) = (Some(at), Some(shortfall))
-                    }
-                    Held::Headroom { level: at, shortfall } => {
-                        (level, short) = (Some(at), Some(shortfall))
-                    }
-                    Held::JobSlot { level: at, running, limit } => {
-                        (level, slots) = (Some(at), Some((running, limit)))
-                    }
-                }
-            }
-            Reason::Reclaiming { node: at, .. } => node = Some(at),
-            Reason::AfterEnds { ref awaited } => jobs.extend(awaited.iter().map(|on| on.job)),
-            Reason::ArrayLimit { running, limit } => slots = Some((running, limit)),
-            Reason::Drained { ref drain, shortfall } => {
-                (node, short) = (Some(drain.node), shortfall)
-            }
-            Reason::Unavailable { node: at, shortfall, .. } => {
-                (node, short) = (Some(at), Some(shortfall))
-            }
-            Reason::NoBorrow { queue, shortfall } => {
-                (level, short) = (Some(Level { queue, user: None }), Some(shortfall))
-            }
-            Reason::OnHold { .. }
-            | Reason::AfterGroup { .. }
-            | Reason::Backoff { .. }
-            | Reason::NoNode { .. } => {}
-        }
+            _ => None,
+        };
+        let jobs = match reason {
+            Reason::AfterJobs { jobs } => jobs.clone(),
+            Reason::AfterEnds { awaited } => awaited.iter().map(|on| on.job).collect(),
+            Reason::Reserved { job, .. } => vec![*job],
+            _ => Vec::new(),
+        };
         let resource = short.map(|short| words.resource(short.resource));
         let of = |amount: Option<u64>| Some(number(resource?, amount?));
         let facts = Facts {

@@ -82,7 +82,7 @@ impl Scheduler {
     fn plan_round(&mut self) {
         let preemption = &self.policy.preemption;
         let changed = std::mem::take(&mut self.agenda.decided);
-        if !preemption.enabled || preemption.observe_only || self.classes.is_empty() {
+        if !preemption.acts() || self.classes.is_empty() {
             self.round_due = None;
         } else if changed {
             let next = (self.now + 1).next_multiple_of(preemption.interval.max(1));

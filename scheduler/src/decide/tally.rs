@@ -44,6 +44,12 @@ impl Scheduler {
                     _ => ended.killed += 1,
                 }
             }
+            // What it has waited so far stays with the queue that it waited in.
+            Event::JobUpdated { job, from, to, .. } if from.queue != to.queue => {
+                let waited = self.waited(&self.jobs[self.slots[job]]);
+                charge(self.queue_counts(from.queue), waited, u64::wrapping_add);
+                charge(self.queue_counts(to.queue), waited, u64::wrapping_sub);
+            }
             Event::JobSubmitted { spec, .. } => self.queue_counts(spec.queue).jobs_submitted += 1,
             Event::PriorityChanged { owner, .. } => {
                 self.queue_counts(owner.queue).priority_changes += 1

@@ -226,6 +226,13 @@ pub struct Preemption {
     pub termination_factor: Ppm,
 }
 
+impl Preemption {
+    /// Whether it ends any task.
+    pub fn acts(&self) -> bool {
+        self.enabled && !self.observe_only
+    }
+}
+
 impl Default for Preemption {
     fn default() -> Self {
         Self {

@@ -193,6 +193,48 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// The queue or the user whose limit it is.
+    pub fn level(&self) -> Option<Level> {
+        match *self {
+            Self::JobLimit { level, .. }
+            | Self::Limit { level, .. }
+            | Self::Reserved {
+                held: Held::Headroom { level, .. } | Held::JobSlot { level, .. },
+                ..
+            } => Some(level),
+            Self::NoBorrow { queue, .. } => Some(Level { queue, user: None }),
+            _ => None,
+        }
+    }
+
+    pub fn node(&self) -> Option<NodeId> {
+        match *self {
+            Self::TooLarge { node, .. }
+            | Self::NoRoom { node, .. }
+            | Self::Reclaiming { node, .. }
+            | Self::Unavailable { node, .. }
+            | Self::Reserved { held: Held::Room { node, .. }, .. } => Some(node),
+            Self::Drained { ref drain, .. } => Some(drain.node),
+            _ => None,
+        }
+    }
+
+    pub fn shortfall(&self) -> Option<Shortfall> {
+        match *self {
+            Self::TooLarge { shortfall, .. }
+            | Self::NoRoom { shortfall, .. }
+            | Self::Limit { shortfall, .. }
+            | Self::Unavailable { shortfall, .. }
+            | Self::NoBorrow { shortfall, .. }
+            | Self::Reserved {
+                held: Held::Room { shortfall, .. } | Held::Headroom { shortfall, .. },
+                ..
+            } => Some(shortfall),
+            Self::Drained { shortfall, .. } => shortfall,
+            _ => None,
+        }
+    }
+
     pub fn code(&self) -> Code {
         match self {
             Self::OnHold { .. } => Code::Held,

@@ -6,7 +6,7 @@ use crate::*;
 pub struct Guarantee {
     /// The leaves above their capacity in something that the task asks for, the furthest first.
     pub borrowers: Vec<Borrower>,
-    pub remedy: Remedy,
+    pub recourse: Recourse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub struct Borrower {
 
 /// What preemption will do about it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Remedy {
+pub enum Recourse {
     Off,
     ObserveOnly,
     /// The borrowers are protected, or within the dead zone.
@@ -65,18 +65,18 @@ impl Scheduler {
         borrowers.sort_by_key(|&(part, _)| std::cmp::Reverse(part));
         let borrowers: Vec<_> = borrowers.into_iter().map(|(_, borrower)| borrower).collect();
         let knobs = &self.policy.preemption;
-        let remedy = if borrowers.is_empty() {
+        let recourse = if borrowers.is_empty() {
             return None;
         } else if !knobs.enabled {
-            Remedy::Off
+            Recourse::Off
         } else if knobs.observe_only {
-            Remedy::ObserveOnly
+            Recourse::ObserveOnly
         } else if !borrowers.iter().any(|borrower| self.may_lose_tasks(borrower.queue)) {
-            Remedy::Protected
+            Recourse::Protected
         } else {
             let plan = Pool::new(self).and_then(|mut pool| pool.plan(self, &waiter));
-            plan.map_or(Remedy::NoNode, |plan| Remedy::Due { victims: plan.victims.len() })
+            plan.map_or(Recourse::NoNode, |plan| Recourse::Due { victims: plan.victims.len() })
         };
-        Some(Guarantee { borrowers, remedy })
+        Some(Guarantee { borrowers, recourse })
     }
 }

@@ -10,6 +10,6 @@ mod round;
 mod shares;
 mod victims;
 
-pub use guarantee::{Borrower, Guarantee, Remedy};
+pub use guarantee::{Borrower, Guarantee, Recourse};
 pub use ideal::{QueueLoad, Share, ideal_shares};
 pub use shares::QueueShare;

@@ -16,7 +16,7 @@ impl Scheduler {
     /// One round.
     pub(crate) fn preempt(&mut self) {
         let knobs = &self.policy.preemption;
-        if !knobs.enabled || knobs.observe_only {
+        if !knobs.acts() {
             return;
         }
         self.break_hopeless_promises();

@@ -5,6 +5,11 @@ use crate::*;
 pub type Reasons = smallvec::SmallVec<[Reason; 2]>;
 
 impl Scheduler {
+    /// The code that the job is charged for now.
+    pub fn code(&self, job: JobId) -> Option<Code> {
+        self.gates.code(self.jobs[*self.slots.get(&job)?].meter?)
+    }
+
     /// Empty where no task of the job waits.
     pub fn reasons(&self, job: JobId) -> Reasons {
         let Some(job) = self.slots.get(&job).map(|&slot| &self.jobs[slot]) else {
@@ -96,24 +101,37 @@ impl Scheduler {
     }
 
     /// The jobs that hold most of what a reason says is short, with how much, at most `count` of them.
+    /// Under a limit on running jobs, each of those holds 1.
     pub fn holders(&self, reason: &Reason, count: usize) -> Vec<(JobId, u64)> {
-        let (node, level, resource) = match *reason {
-            Reason::NoRoom { node, shortfall } => (Some(node), None, shortfall.resource),
-            Reason::Limit { level, shortfall } => (None, Some(level), shortfall.resource),
-            _ => return Vec::new(),
-        };
+        let level = reason.level();
         let below = |job: &Job| {
             level.is_none_or(|level| {
                 self.path(job.member).any(|id| self.accounts[id].level == level)
             })
         };
-        let nodes = node.map_or(&self.nodes[..], |node| std::slice::from_ref(self.node(node)));
         let mut held: Map<JobId, u64> = Map::default();
-        for (_, resident) in nodes.iter().flat_map(|node| &node.residents) {
-            let job = &self.jobs[resident.job];
-            if below(job) {
-                *held.entry(job.id).or_default() += job.group(resident.group).request[resource];
+        match reason {
+            Reason::JobLimit { .. } => {
+                let jobs = self.jobs.iter().map(|(_, job)| job);
+                held.extend(
+                    jobs.filter(|job| job.started.is_some() && below(job)).map(|job| (job.id, 1)),
+                );
             }
+            Reason::NoRoom { shortfall, .. }
+            | Reason::Limit { shortfall, .. }
+            | Reason::NoBorrow { shortfall, .. } => {
+                let one = reason.node().map(|node| std::slice::from_ref(self.node(node)));
+                for (_, resident) in
+                    one.unwrap_or(&self.nodes).iter().flat_map(|node| &node.residents)
+                {
+                    let job = &self.jobs[resident.job];
+                    if below(job) {
+                        *held.entry(job.id).or_default() +=
+                            job.group(resident.group).request[shortfall.resource];
+                    }
+                }
+            }
+            _ => {}
         }
         let mut held: Vec<_> = held.into_iter().filter(|&(_, amount)| amount > 0).collect();
         held.sort_unstable_by_key(|&(job, amount)| (std::cmp::Reverse(amount), job));

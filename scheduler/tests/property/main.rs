@@ -3,6 +3,7 @@
 //! `ALLOT_PROPERTY_RUNS` says how many runs to make, and `ALLOT_PROPERTY_SEED` is the seed of the
 //! first. A run that fails prints its seed; with `ALLOT_PROPERTY_TRACE` set, every event is printed.
 
+mod answers;
 mod controls;
 mod dice;
 mod guarantees;
@@ -36,4 +37,6 @@ fn every_promise_holds_under_random_inputs() {
     };
     let failed: Vec<_> = seeds.chain(HARD_SEEDS).filter(fails).take(20).collect();
     assert!(failed.is_empty(), "run again with ALLOT_PROPERTY_SEED set to one of {failed:?}");
+    let seen = answers::REMEDIES_SEEN.lock().unwrap();
+    assert!(first > 0 || seen.len() == answers::KINDS_OF_REMEDY, "only these came up: {seen:?}");
 }

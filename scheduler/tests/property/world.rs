@@ -1,5 +1,6 @@
 //! One random run.
 
+use crate::answers;
 use crate::dice::{Dice, Feature};
 use crate::inputs::NODES;
 use crate::ledger::{Ledger, Running};
@@ -265,11 +266,12 @@ impl World {
         assert!(
             reservation.is_none_or(|reservation| reservation.held.fits_in(&reservation.request))
         );
-        for reason in scheduler.reasons(job) {
-            assert!(scheduler.holders(&reason, 2).len() <= 2);
-            if let Reason::NoRoom { shortfall, .. } | Reason::Limit { shortfall, .. } = reason {
-                assert!(shortfall.asked > shortfall.free(), "{reason:?} does not add up");
-            }
+        answers::check_reasons(scheduler, &self.watched.ledger, job);
+        answers::check_remedies(scheduler, job);
+        if job.0.is_multiple_of(2) {
+            let [live, past] =
+                [scheduler, &self.watched.replayed()].map(|state| answers::everything(state, job));
+            live.iter().zip(past).for_each(|(live, past)| assert_eq!(*live, past, "job {job}"));
         }
     }
 

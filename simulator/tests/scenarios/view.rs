@@ -170,7 +170,7 @@ OnHold { .. } | AfterEnds { .. } | Backoff { .. } | NoNode { .. } => vec![],
 
     fn guarantee(&self, owed: &Guarantee) -> Value {
         let borrowers = owed.borrowers.iter().map(|borrower| self.queue_name(borrower.queue));
-        json!({"remedy": variant(&owed.remedy), "borrowers": borrowers.collect::<Vec<_>>()})
+        json!({"recourse": variant(&owed.recourse), "borrowers": borrowers.collect::<Vec<_>>()})
     }
 
     fn reclaim(&self, reclaim: &Reclaim) -> Value {
