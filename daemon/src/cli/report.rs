@@ -167,7 +167,8 @@ impl<'a> Row<'a> {
 
 pub fn tables(report: &ReportView, users_in_queues: bool) -> Result<()> {
     let mut rows = Vec::new();
-    for queue in &report.queues {
+    // With one queue, the root's figures are the same.
+    for queue in report.queues.iter().skip(usize::from(report.queues.len() == 2)) {
         let name = print::short_queue(&queue.path).into();
         rows.push(Row { name, capacity_used: queue.capacity_used, figures: &queue.figures });
         let users = queue.users.iter().filter(|_| users_in_queues);

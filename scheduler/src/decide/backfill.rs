@@ -5,6 +5,8 @@ use crate::check::{Standing, lack_of};
 use crate::index::Sight;
 use crate::state::*;
 use crate::*;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 impl Scheduler {
     pub(crate) fn backfill_choice(&mut self) -> Option<Choice> {
@@ -29,13 +31,13 @@ impl Scheduler {
     }
 
     fn backfill_node(&mut self, id: NodeId) -> Option<Choice> {
-        let outlook = self.outlook(self.node(id).reserved_by?)?;
-        self.nodes[id.index()].outlook = Some(outlook);
-        let wanted = Sight {
-            timed: self.shapes.mask_fitting(&self.node(id).unpromised()),
-            shortest: self.window(outlook),
-            ..Sight::NONE
-        };
+        let leaf = self.node(id).reserved_by?;
+        let timed = self.shapes.mask_fitting(&self.node(id).unpromised())
+            & self.accounts[self.root()].sight.timed;
+        // An outlook takes a look at every task on the node, and most often nothing that waits fits.
+        let outlook = if timed == 0 { None } else { self.outlook(leaf) };
+        self.nodes[id.index()].outlook = outlook;
+        let wanted = Sight { timed, shortest: self.window(outlook?), ..Sight::NONE };
         self.first_backfill(self.root(), &wanted, |this, class| {
             this.may_backfill(class, this.node(id)).then_some(id)
         })
@@ -83,13 +85,11 @@ impl Scheduler {
     pub(crate) fn may_backfill(&self, class: ClassId, node: &Node) -> bool {
         let key = self.classes[class].key;
         let demand = &self.shapes.demands[key.shape];
-        let (Some(leaf), Some(outlook), Some(limit)) =
-            (node.reserved_by, node.outlook, key.time_limit)
-        else {
-            return false;
-        };
-        limit <= self.window(outlook)
+        let (Some(leaf), Some(limit)) = (node.reserved_by, key.time_limit) else { return false };
+        let in_time = |outlook| limit <= self.window(outlook);
+        node.outlook.is_none_or(in_time)
             && demand.request.fits_in(&node.unpromised())
+            && (node.outlook.is_some() || self.outlook(leaf).is_some_and(in_time))
             && node.matches(demand)
             && self.passes_limits(key.member, &Load::of(demand), Standing::Backfill(leaf))
     }
@@ -119,10 +119,13 @@ impl Scheduler {
         lacks.push((None, lack_of(need, &(node.used + &node.promised), &node.total)));
         let ends_by =
             |resident: &Resident| if resident.stopping { self.now } else { resident.ends_by };
-        let mut residents: Vec<_> = node.residents.iter().map(|(_, resident)| resident).collect();
-        residents.sort_unstable_by_key(|resident| (ends_by(resident), resident.started));
+        // The first few usually settle it, so the rest are never sorted.
+        let mut ends = Vec::with_capacity(node.residents.len());
+        ends.extend(node.residents.iter().map(|(at, it)| Reverse((ends_by(it), it.started, at))));
+        let mut ends = BinaryHeap::from(ends);
         let mut outlook = Outlook::By(self.now);
-        for resident in residents {
+        while let Some(Reverse((.., at))) = ends.pop() {
+            let resident = &node.residents[at];
             lacks.retain(|(_, lack)| !lack.is_zero());
             if lacks.is_empty() {
                 break;
