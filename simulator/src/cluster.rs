@@ -27,14 +27,21 @@ impl Cluster {
         self.end_at(now.saturating_add(run.duration), task, Exit::Code(status.into()));
     }
 
-    pub fn stop(&mut self, now: Time, task: TaskId, run: &Run, cause: &StopCause) {
-        let (delay, signal): (Millis, _) = match cause {
-            StopCause::Preempted(reclaim) => {
-                *self.preemptions.entry(any_attempt(task)).or_default() += 1;
-                let signal = if run.linger > reclaim.grace { SIGKILL } else { SIGTERM };
-                (run.linger.min(reclaim.grace), signal)
-            }
-            StopCause::Cancelled | StopCause::TimeLimit(_) => (0, SIGTERM),
+    pub fn stop(
+        &mut self,
+        now: Time,
+        task: TaskId,
+        run: &Run,
+        cause: &StopCause,
+        grace: Option<Millis>,
+    ) {
+        if let StopCause::Preempted(_) = cause {
+            *self.preemptions.entry(any_attempt(task)).or_default() += 1;
+        }
+        let (delay, signal) = match grace {
+            Some(grace) if run.linger > grace => (grace, SIGKILL),
+            Some(_) => (run.linger, SIGTERM),
+            None => (0, SIGTERM),
         };
         let forced = now.saturating_add(delay);
         if self.end_times.get(&task).is_some_and(|&natural| forced < natural) {

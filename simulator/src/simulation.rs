@@ -1,10 +1,10 @@
 //! Feeds a workload to the scheduler, one input at a time.
 
 use crate::cluster::Cluster;
-use allot_formats::workload::Job;
+use allot_formats::workload::{Action, Job, Maintenance};
 use allot_scheduler::{
-    Event, JobId, JobState, JobStatus, Millis, NodeSpec, Policy, Refusal, Scheduler, Submission,
-    Time, TooManyResources,
+    Drain, Event, JobId, JobState, JobStatus, Millis, NodeId, NodeSpec, Policy, Refusal, Scheduler,
+    Submission, Time, TooManyResources,
 };
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -32,15 +32,20 @@ pub struct Rejection {
 /// each input, with the events that it led to.
 ///
 /// At one instant, tasks end first, all together. Then comes what has fallen due, then each
-/// submission, and last each cancellation and change of priority.
+/// drain and its end, then each submission, and last each change to a job.
 pub fn simulate(
     policy: Arc<Policy>,
     nodes: Vec<NodeSpec>,
     jobs: &[Job],
+    drains: &[Maintenance],
     until: Option<Millis>,
     mut observe: impl FnMut(&Scheduler, &[(Time, Event)]),
 ) -> Result<Simulation, TooManyResources> {
-    let mut driver = Driver { jobs, ..Driver::default() };
+    let mut driver = Driver { jobs, drains, ..Driver::default() };
+    for (position, drain) in drains.iter().enumerate() {
+        driver.changes.insert((drain.at, Input::Drain(position)));
+        driver.changes.extend(drain.until.map(|time| (time, Input::Resume(position))));
+    }
     driver.scheduler.configure(0, policy);
     driver.scheduler.update_nodes(0, nodes, &[])?;
     loop {
@@ -63,14 +68,16 @@ pub fn simulate(
 enum Input {
     TaskEnds,
     Tick,
+    Drain(usize),
+    Resume(usize),
     Submission,
     Change(JobId, Change),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Change {
-    /// The position among the job's changes of priority.
-    Priority(usize),
+    /// The position among the job's changes.
+    Listed(usize),
     Cancel,
 }
 
@@ -79,6 +86,7 @@ struct Driver<'a> {
     scheduler: Scheduler,
     cluster: Cluster,
     jobs: &'a [Job],
+    drains: &'a [Maintenance],
     /// For each job submitted so far. That of a live job is filled in at the end.
     outcomes: Vec<Option<Outcome>>,
     /// For each job submitted so far; no job has the id that stands for a rejected one.
@@ -90,6 +98,15 @@ struct Driver<'a> {
 }
 
 const REJECTED: JobId = JobId(0);
+const ADMINISTRATOR: &str = "the workload";
+
+/// With the ids that the jobs which its terms await have been given here.
+pub(crate) fn renumbered(mut submission: Submission, id_of: impl Fn(JobId) -> JobId) -> Submission {
+    for terms in submission.terms.iter_mut().filter(|terms| !terms.awaits.is_empty()) {
+        Arc::make_mut(terms).awaits.iter_mut().for_each(|awaited| awaited.job = id_of(awaited.job));
+    }
+    submission
+}
 
 fn position_of(positions: &[usize], job: JobId) -> Option<usize> {
     positions.get((job.0 as usize).checked_sub(1)?).copied()
@@ -111,6 +128,9 @@ impl Driver<'_> {
     }
 
     fn give(&mut self, now: Time, input: Input) {
+        if !matches!(input, Input::TaskEnds | Input::Tick | Input::Submission) {
+            self.changes.remove(&(now, input));
+        }
         match input {
             Input::TaskEnds => {
                 let ends: Vec<_> = std::iter::from_fn(|| self.cluster.ended(now)).collect();
@@ -118,30 +138,47 @@ impl Driver<'_> {
             }
             Input::Tick => self.scheduler.tick(now),
             Input::Submission => self.submit(now),
-            Input::Change(id, change) => {
-                self.changes.remove(&(now, input));
-                let job = self.job(id);
-                let user = job.submission.who.user.clone();
-                match change {
-                    Change::Priority(at) => {
-                        let priority = job.priority_changes[at].priority;
-                        self.scheduler.set_priority(now, id, priority, &user)
-                    }
-                    Change::Cancel => self.scheduler.cancel(now, id, &user),
-                };
+            Input::Drain(position) => {
+                let Maintenance { node, gpu, from: planned, .. } = self.drains[position];
+                let (node, reason, by) =
+                    (NodeId(node as u32), "maintenance".into(), ADMINISTRATOR.into());
+                self.scheduler.drain(now, Drain { node, gpu, planned, reason, by, holder: None });
             }
+            Input::Resume(position) => {
+                let Maintenance { node, gpu, .. } = self.drains[position];
+                self.scheduler.resume(now, NodeId(node as u32), gpu, ADMINISTRATOR);
+            }
+            Input::Change(id, change) => self.change(now, id, change),
         }
     }
 
-    fn job(&self, id: JobId) -> &Job {
-        &self.jobs[self.positions[id.0 as usize - 1]]
+    /// What is refused changes nothing, as it would for the job's user.
+    fn change(&mut self, now: Time, id: JobId, change: Change) {
+        let job = &self.jobs[self.positions[id.0 as usize - 1]];
+        let (scheduler, who) = (&mut self.scheduler, &job.submission.who);
+        let Change::Listed(at) = change else {
+            scheduler.cancel(now, id, &who.user);
+            return;
+        };
+        match &job.changes[at].action {
+            Action::Priority(priority) => {
+                scheduler.set_priority(now, id, *priority, &who.user);
+            }
+            Action::Hold(task) => drop(scheduler.hold(now, id, *task, &who.user)),
+            Action::Release(task) => drop(scheduler.release(now, id, *task, &who.user)),
+            Action::Cancel(task) => drop(scheduler.cancel_task(now, id, *task, &who.user)),
+            Action::Update(update) => drop(scheduler.update(now, id, update, who)),
+        }
     }
 
     fn submit(&mut self, now: Time) {
         let position = self.ids.len();
         let job = &self.jobs[position];
-        let after = job.after.iter().map(|&before| *self.ids.get(before).unwrap_or(&REJECTED));
-        let submission = || Submission { after: after.clone().collect(), ..job.submission.clone() };
+        let id_at = |before: usize| *self.ids.get(before).unwrap_or(&REJECTED);
+        let submission = || {
+            let after = job.after.iter().copied().map(id_at).collect();
+            renumbered(Submission { after, ..job.submission.clone() }, |job| id_at(job.0 as usize))
+        };
         let succeeded = |id| match &self.outcomes[position_of(&self.positions, id)?] {
             Some(Outcome::Accepted(status)) => Some(status.state == JobState::Succeeded),
             _ => None,
@@ -149,9 +186,11 @@ impl Driver<'_> {
         let (id, outcome) = match self.scheduler.submit(now, submission(), succeeded) {
             Ok(id) => {
                 self.positions.push(position);
-                let priorities = job.priority_changes.iter().enumerate();
-                let changes = priorities
-                    .map(|(at, change)| (change.at, Change::Priority(at)))
+                let changes = job
+                    .changes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, change)| (change.at, Change::Listed(at)))
                     .chain(job.cancel_at.map(|time| (time, Change::Cancel)));
                 self.changes
                     .extend(changes.map(|(time, change)| (time, Input::Change(id, change))));
@@ -180,8 +219,8 @@ impl Driver<'_> {
                 Event::TaskStarted(start) => {
                     self.cluster.start(now, start.task, run(start.task.job, start.task.group));
                 }
-                Event::TaskStopping { task, cause, .. } => {
-                    self.cluster.stop(now, task, run(task.job, task.group), &cause);
+                Event::TaskStopping { task, cause, grace, .. } => {
+                    self.cluster.stop(now, task, run(task.job, task.group), &cause, grace);
                 }
                 Event::JobFinished(status) => {
                     let position = position(status.id);

@@ -133,7 +133,10 @@ impl Engine {
             });
             if matches!(
                 event,
-                Event::TaskStarted(_) | Event::TaskStopping { .. } | Event::JobFinished(_)
+                Event::TaskStarted(_)
+                    | Event::TaskStopping { .. }
+                    | Event::TaskWarned { .. }
+                    | Event::JobFinished(_)
             ) {
                 self.outbox.push(event);
             }

@@ -1,6 +1,7 @@
 //! The daemon's configuration file.
 
 mod changes;
+mod defaults;
 mod mappings;
 mod queues;
 mod read;

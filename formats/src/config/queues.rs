@@ -19,6 +19,8 @@ pub(super) const COMMON_KEYS: &[&str] = &[
     "ordering",
     "min_user_share",
     "user_limit_factor",
+    "user_limit",
+    "user_preemption",
     "user_weights",
     "max_running_jobs",
     "max_pending_jobs",
@@ -26,6 +28,8 @@ pub(super) const COMMON_KEYS: &[&str] = &[
     "max_pending_jobs_per_user",
     "max_task",
     "max_time",
+    "max_grace",
+    "defaults",
     "preemptible",
     "submit",
     "administer",
@@ -105,9 +109,16 @@ impl Tree {
         node.set("max_pending_jobs", &mut queue.max_pending_jobs, limit)?;
         node.set("max_running_jobs_per_user", &mut queue.max_running_jobs_per_user, limit)?;
         node.set("max_pending_jobs_per_user", &mut queue.max_pending_jobs_per_user, limit)?;
-        node.set("max_task", &mut queue.max_task, |node| {
-            node.or_none(|node| self.amounts(node)).map(Option::unwrap_or_default)
-        })?;
+        for (key, limit) in
+            [("user_limit", &mut queue.user_limit), ("max_task", &mut queue.max_task)]
+        {
+            node.set(key, limit, |node| {
+                node.or_none(|node| self.amounts(node)).map(Option::unwrap_or_default)
+            })?;
+        }
+        node.set("user_preemption", &mut queue.user_preemption, Node::flag)?;
+        node.set("max_grace", &mut queue.max_grace, Node::duration)?;
+        node.optional("defaults", |node| super::defaults::read(node, &mut queue))?;
         node.set("max_time", &mut queue.max_time, |node| node.or_none(Node::positive_duration))?;
         node.set("preemptible", &mut queue.preemptible, Node::flag)?;
         if let Some(more) = node.optional("submit", acl)? {
@@ -215,6 +226,11 @@ fn heir(parent: &QueuePolicy, path: Name) -> QueuePolicy {
         max_pending_jobs_per_user: parent.max_pending_jobs_per_user,
         max_task: parent.max_task.clone(),
         max_time: parent.max_time,
+        max_grace: parent.max_grace,
+        defaults: parent.defaults,
+        defaults_per_gpu: parent.defaults_per_gpu,
+        user_limit: parent.user_limit.clone(),
+        user_preemption: parent.user_preemption,
         preemptible: parent.preemptible,
         submit: parent.submit.clone(),
         administer: parent.administer.clone(),

@@ -104,18 +104,23 @@ pub(super) fn queue(policy: &QueuePolicy) -> Mapping {
         };
     }
     let weights = policy.user_weights.iter();
+    let limits = |named| or_none(Some(amounts(named)).filter(|limits| !limits.is_empty()));
     written.extend(map! {
         "state": if policy.stopped { "stopped" } else { "running" },
         "ordering": if policy.ordering == Ordering::Fair { "fair" } else { "fifo" },
         "min_user_share": Percent(policy.min_user_share).to_string(),
         "user_limit_factor": or_none(policy.user_limit_factor.map(factor)),
+        "user_limit": limits(&policy.user_limit),
+        "user_preemption": policy.user_preemption,
         "user_weights": keyed(weights.map(|(user, &weight)| (user, factor(weight)))),
         "max_running_jobs": or_none(policy.max_running_jobs),
         "max_pending_jobs": or_none(policy.max_pending_jobs),
         "max_running_jobs_per_user": or_none(policy.max_running_jobs_per_user),
         "max_pending_jobs_per_user": or_none(policy.max_pending_jobs_per_user),
-        "max_task": or_none(Some(amounts(&policy.max_task)).filter(|limits| !limits.is_empty())),
+        "max_task": limits(&policy.max_task),
         "max_time": or_none(policy.max_time.map(exact_duration)),
+        "max_grace": exact_duration(policy.max_grace),
+        "defaults": super::defaults::write(policy),
         "preemptible": policy.preemptible,
         "submit": if_given(policy.submit.as_ref().map(acl)),
         "administer": acl(&policy.administer),
@@ -183,7 +188,7 @@ pub(crate) fn factor(factor: model::Ppm) -> Value {
 }
 
 /// A number if `text` is one that prints the same, so that it is not put in quotes.
-fn unquoted(text: String) -> Value {
+pub(super) fn unquoted(text: String) -> Value {
     match text.parse::<serde_yaml::Number>() {
         Ok(number) if number.to_string() == text => Value::Number(number),
         _ => text.into(),

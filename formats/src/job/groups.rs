@@ -2,15 +2,26 @@
 
 use crate::units::{self, BUILT_IN_RESOURCES, quoted, suggestion};
 use crate::yaml::{Node, Result};
-use allot_scheduler::{Amounts, Group, Indexes, MAX_GROUPS, MAX_TASKS, Name, Submission, UNIT};
+use allot_scheduler::{Amounts, Group, Indexes, MAX_GROUPS, MAX_TASKS, Name, Submission, Terms};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-const JOB_KEYS: &[&str] = &["name", "queue", "priority", "after", "groups"];
+const JOB_KEYS: &[&str] = &[
+    "name",
+    "queue",
+    "priority",
+    "after",
+    "after_any",
+    "groups",
+    "requeue",
+    "borrow",
+    "grace",
+    "signal",
+];
 const GROUP_KEYS: &[&str] =
     &["kind", "tasks", "array", "cpu", "memory", "gpu", "resources", "time", "retries", "selector"];
 
-/// Reads all but the job's `after`. The caller names the further keys that it allows on the job
+/// Reads all but the job's `after` and `after_any`. The caller names the further keys that it allows on the job
 /// and on each group, and `detail` reads the latter.
 pub(crate) fn submission<T, C: FromIterator<T>>(
     job: &Node,
@@ -37,9 +48,20 @@ pub(crate) fn submission<T, C: FromIterator<T>>(
         queue: job.optional("queue", Node::name)?,
         priority: job.optional("priority", Node::integer)?.unwrap_or(0),
         groups: groups.into_iter().map(|(_, group)| group).collect(),
+        terms: terms(job)?.unusual(),
         ..Submission::default()
     };
     Ok((submission, details))
+}
+
+fn terms(job: &Node) -> Result<Terms> {
+    Ok(Terms {
+        no_requeue: job.optional("requeue", Node::flag)? == Some(false),
+        no_borrow: job.optional("borrow", Node::flag)? == Some(false),
+        grace: job.optional("grace", Node::duration)?,
+        warning: job.optional("signal", |signal| signal.parse(units::parse_warning))?,
+        awaits: Vec::new(),
+    })
 }
 
 fn group(node: &Node) -> Result<Group<Amounts>> {
@@ -48,7 +70,9 @@ fn group(node: &Node) -> Result<Group<Amounts>> {
         return Err(array.problem("give `tasks` or `array`, not both"));
     }
     node.set("tasks", &mut group.indexes, |tasks| Ok(Indexes::range(0, tasks.count(MAX_TASKS)?)))?;
-    node.set("array", &mut group.indexes, |array| array.parse(units::parse_array))?;
+    if let Some(array) = node.optional("array", |array| array.parse(units::parse_limited_array))? {
+        (group.indexes, group.max_running) = array;
+    }
     node.set("kind", &mut group.kind, Node::name)?;
     node.set("time", &mut group.time_limit, |time| time.or_none(Node::positive_duration))?;
     node.set("retries", &mut group.retries, Node::integer)?;
@@ -57,14 +81,12 @@ fn group(node: &Node) -> Result<Group<Amounts>> {
     Ok(group)
 }
 
-fn request(group: &Node) -> Result<Amounts> {
+pub(crate) fn request(group: &Node) -> Result<Amounts> {
     let mut request = group.optional("resources", Node::amounts)?.unwrap_or_default();
     for resource in BUILT_IN_RESOURCES {
         group.optional(resource, |amount| amount.add_amount_to(&mut request, resource))?;
     }
-    if let Err(at) = request.binary_search_by_key(&"cpu", |(name, _)| name) {
-        request.insert(at, ("cpu".into(), UNIT));
-    }
+
     Ok(request)
 }
 

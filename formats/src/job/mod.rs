@@ -5,7 +5,7 @@ pub(crate) mod groups;
 use crate::Error;
 use crate::source::Source;
 use crate::yaml::{Document, Node, Result};
-use allot_scheduler::{JobId, Name, Submission};
+use allot_scheduler::{Awaited, JobId, Name, Submission};
 use std::path::Path;
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;
@@ -31,6 +31,7 @@ impl JobFile {
                     command(group.required("command")?)
                 })?;
             job.set("after", &mut submission.after, |ids| ids.list(|id| id.integer().map(JobId)))?;
+            after_any(job, &mut submission, |id| id.integer().map(JobId))?;
             if submission.name.is_empty() {
                 submission.name =
                     commands.iter().flatten().take(1).map(|program| base_name(program)).collect();
@@ -38,6 +39,18 @@ impl JobFile {
             Ok(Self { submission, commands })
         })
     }
+}
+
+pub(crate) fn after_any(
+    job: &Node,
+    submission: &mut Submission,
+    id: impl Fn(&Node) -> Result<JobId>,
+) -> Result<()> {
+    let awaited = |node: &Node| Ok(Awaited { job: id(node)?, task: None, any_end: true });
+    if let Some(awaits) = job.optional("after_any", |jobs| jobs.list(awaited))? {
+        std::sync::Arc::make_mut(submission.terms.get_or_insert_default()).awaits = awaits;
+    }
+    Ok(())
 }
 
 fn base_name(program: &str) -> Name {

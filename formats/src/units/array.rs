@@ -1,6 +1,25 @@
 use super::BadValue;
 use allot_scheduler::{IndexRange, Indexes, MAX_TASKS};
 use std::fmt;
+use std::num::NonZeroU32;
+
+/// An array, and after `%` how many of its tasks may run at once: `1-200%4`.
+pub fn parse_limited_array(text: &str) -> Result<(Indexes, Option<NonZeroU32>), BadValue> {
+    let (array, limit) = text.split_once('%').unwrap_or((text, "none"));
+    Ok((parse_array(array)?, parse_array_limit(limit)?))
+}
+
+pub fn parse_array_limit(text: &str) -> Result<Option<NonZeroU32>, BadValue> {
+    match text.trim() {
+        "none" => Ok(None),
+        limit => limit.parse().map(Some).map_err(|_| {
+            BadValue::new(
+                text,
+                "is not a limit on running tasks: give a whole number from 1, or none",
+            )
+        }),
+    }
+}
 
 /// The indexes of an array: `1-100`, or `1,3,7-20:2`. Its parts may come in any order.
 pub fn parse_array(text: &str) -> Result<Indexes, BadValue> {

@@ -8,6 +8,7 @@ mod array;
 mod duration;
 mod number;
 mod proportion;
+mod signal;
 mod text;
 
 pub use amount::*;
@@ -15,6 +16,7 @@ pub use array::*;
 pub use duration::*;
 pub(crate) use number::thousandths;
 pub use proportion::*;
+pub use signal::*;
 pub use text::*;
 
 /// Why a value was refused, and what to write instead.

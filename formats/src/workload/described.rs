@@ -1,20 +1,25 @@
 //! A workload described in YAML.
 
-use super::{Job, PriorityChange, Run, Workload};
+use super::actions::{after_submission, change, maintenance, priority_change};
+use super::{Job, Run, Workload};
 use crate::job::groups;
 use crate::nodes::NodeGroup;
-use crate::units::{Elapsed, quoted, suggestion};
+use crate::units::{quoted, suggestion};
 use crate::yaml::{Node, Result};
-use allot_scheduler::{Millis, Name, NodeSpec};
+use allot_scheduler::{JobId, Name, NodeSpec};
 use std::collections::HashMap;
 
-const JOB_KEYS: &[&str] = &["at", "user", "user_groups", "cancel_at", "priority_changes"];
+const JOB_KEYS: &[&str] =
+    &["at", "user", "user_groups", "cancel_at", "priority_changes", "changes"];
 const RUN_KEYS: &[&str] = &["duration", "exit", "fail_first", "linger"];
 
 pub(super) fn workload(root: &Node) -> Result<Workload> {
-    root.expect_keys(&[&["nodes", "jobs"]])?;
+    root.expect_keys(&[&["nodes", "jobs", "drains"]])?;
+    let nodes = root.optional("nodes", nodes)?.unwrap_or_default();
+    let drains = root.optional("drains", |list| list.list(|entry| maintenance(entry, &nodes)))?;
     Ok(Workload {
-        nodes: root.optional("nodes", nodes)?.unwrap_or_default(),
+        nodes,
+        drains: drains.unwrap_or_default(),
         jobs: jobs(root.required("jobs")?)?,
         ..Workload::default()
     })
@@ -31,6 +36,9 @@ fn jobs(list: &Node) -> Result<Vec<Job>> {
     let mut earlier = HashMap::new();
     for (position, (node, job)) in jobs.iter_mut().enumerate() {
         node.set("after", &mut job.after, |names| names.list(|name| find(name, &earlier)))?;
+        crate::job::after_any(node, &mut job.submission, |name| {
+            Ok(JobId(find(name, &earlier)? as u64))
+        })?;
         earlier.insert(job.submission.name.clone(), position);
     }
     Ok(jobs.into_iter().map(|(_, job)| job).collect())
@@ -58,11 +66,12 @@ fn job(node: &Node, number: usize) -> Result<Job> {
     node.set("user_groups", &mut submission.who.groups, |groups| groups.list(Node::name))?;
     let at = node.optional("at", Node::duration)?.unwrap_or(0);
     let mut job = Job { at, submission, runs, ..Job::default() };
-    job.cancel_at = node.optional("cancel_at", |time| not_before(time, at))?;
-    node.set("priority_changes", &mut job.priority_changes, |changes| {
-        changes.list(|change| priority_change(change, at))
-    })?;
-    job.priority_changes.sort_by_key(|change| change.at);
+    job.cancel_at = node.optional("cancel_at", |time| after_submission(time, at))?;
+    node.set("priority_changes", &mut job.changes, |list| list.list(|it| priority_change(it, at)))?;
+    for entry in node.get("changes").map_or(&[][..], Node::items) {
+        job.changes.push(change(entry, at, &job.submission)?);
+    }
+    job.changes.sort_by_key(|change| change.at);
     Ok(job)
 }
 
@@ -73,21 +82,4 @@ fn run(group: &Node) -> Result<Run> {
         fail_first: group.optional("fail_first", Node::integer)?.unwrap_or(0),
         linger: group.optional("linger", Node::duration)?.unwrap_or(0),
     })
-}
-
-fn priority_change(node: &Node, submitted: Millis) -> Result<PriorityChange> {
-    node.expect_keys(&[&["at", "priority"]])?;
-    Ok(PriorityChange {
-        at: not_before(node.required("at")?, submitted)?,
-        priority: node.required("priority")?.integer()?,
-    })
-}
-
-fn not_before(node: &Node, submitted: Millis) -> Result<Millis> {
-    match node.duration()? {
-        time if time >= submitted => Ok(time),
-        _ => {
-            Err(node.problem(format!("is before the job is submitted, at {}", Elapsed(submitted))))
-        }
-    }
 }

@@ -1,7 +1,10 @@
 //! What `allot simulate` runs: nodes and jobs, from YAML or from an SWF trace.
 
+mod actions;
 mod described;
 mod swf;
+
+pub use actions::{Action, Change, Maintenance};
 
 use crate::Error;
 use crate::source::Source;
@@ -21,6 +24,7 @@ pub struct Workload {
     pub nodes: Vec<NodeSpec>,
     /// By time, and otherwise in the order of the file.
     pub jobs: Vec<Job>,
+    pub drains: Vec<Maintenance>,
     /// How many rows of a trace are not among the jobs.
     pub skipped: BTreeMap<Skip, u64>,
 }
@@ -29,7 +33,8 @@ pub struct Workload {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
     pub at: Millis,
-    /// Its `after` is empty, since ids are given on submission.
+    /// Ids are given on submission, so its `after` is empty, and what its terms await is given by
+    /// position, as in [`Self::after`].
     pub submission: Submission,
     /// The positions in [`Workload::jobs`] of earlier jobs that must succeed first.
     pub after: Vec<usize>,
@@ -37,7 +42,7 @@ pub struct Job {
     pub runs: SmallVec<[Run; 1]>,
     pub cancel_at: Option<Millis>,
     /// By time.
-    pub priority_changes: Vec<PriorityChange>,
+    pub changes: Vec<Change>,
     /// How long the job waited where the trace was recorded.
     pub recorded_wait: Option<Millis>,
 }
@@ -50,14 +55,8 @@ pub struct Run {
     pub exit: u8,
     /// How many attempts of each task end with status 1.
     pub fail_first: u32,
-    /// How long a preempted task takes to exit, as far as the grace allows.
+    /// How long a task takes to exit if it is stopped with a grace, as far as that allows.
     pub linger: Millis,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct PriorityChange {
-    pub at: Millis,
-    pub priority: i32,
 }
 
 /// Why a row of a trace is no job.

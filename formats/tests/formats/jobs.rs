@@ -15,7 +15,7 @@ fn a_file_without_groups_is_one_group() {
     assert_eq!(commands, [["/bin/sleep", "1.50"]]);
     assert_eq!((submission.name.as_str(), submission.after), ("sleep", vec![JobId(3), JobId(4)]));
     let group = &submission.groups[0];
-    assert_eq!(group.request, amounts(&[("cpu", 1000), ("memory", 1 << 30)]));
+    assert_eq!(group.request, amounts(&[("memory", 1 << 30)]));
     assert_eq!((group.indexes.count(), group.time_limit), (4, Some(60_000)));
 }
 
@@ -49,6 +49,9 @@ fn mistakes_are_refused() {
             ("{command: a, tasks: 2, array: 1-2}", "not both"),
             ("{command: a, tasks: 0}", "must be from 1"),
             ("{command: a, cpu: 1, resources: {cpu: 2}}", "cpu: is given twice"),
+            ("{command: a, array: 1-9%0}", "is not a limit on running tasks"),
+            ("{command: a, signal: KILL@5m}", "is not one of the signals"),
+            ("{command: a, signal: USR1@0s}", "must come some time before"),
             ("{cpu: 2, groups: [{command: a}]}", "cpu: belongs in each"),
             ("groups: []", "from 1 to 1000 groups"),
             ("groups: [{kind: map, command: a}, {after: mpa, command: b}]", "did you mean `map`?"),

@@ -1,5 +1,5 @@
 use crate::{amounts, assert_refused};
-use allot_formats::workload::{PriorityChange, Run, Skip, Workload};
+use allot_formats::workload::{Action, Change, Run, Skip, Workload};
 use std::io::Write;
 
 const TRACE: &str = "; MaxNodes: 4
@@ -27,7 +27,7 @@ fn jobs_are_sorted_by_time_and_wait_by_name() {
     assert_eq!(jobs[0].runs[0], Run { duration: 1000, exit: 3, fail_first: 2, linger: 0 });
     assert_eq!(jobs[1].runs.iter().map(|run| run.duration).collect::<Vec<_>>(), [3000, 2000]);
     assert_eq!((&jobs[2].after, jobs[2].cancel_at), (&vec![1], Some(120_000)));
-    assert_eq!(jobs[2].priority_changes, [PriorityChange { at: 90_000, priority: 5 }]);
+    assert_eq!(jobs[2].changes, [Change { at: 90_000, action: Action::Priority(5) }]);
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn mistakes_in_a_workload_are_refused() {
 
 #[test]
 fn a_row_of_a_trace_is_a_job_of_one_task() {
-    let Workload { nodes, jobs, skipped } = Workload::parse_swf(TRACE, "f").unwrap();
+    let Workload { nodes, jobs, skipped, .. } = Workload::parse_swf(TRACE, "f").unwrap();
     assert_eq!(nodes[0].resources, amounts(&[("cpu", 16_000)]));
     assert_eq!(skipped, [(Skip::NoRunTime, 1), (Skip::NoProcessors, 1)].into());
     let [instant, overrun] = &jobs[..] else { panic!("{jobs:?}") };

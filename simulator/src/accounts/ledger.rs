@@ -71,7 +71,9 @@ impl Ledger {
                 Some(start.owner)
             }
             Event::TaskEnded(end) => {
-                if end.fate == Fate::Preempted && end.exit != Exit::MachineDown {
+                if matches!(end.fate, Fate::Preempted | Fate::Evicted)
+                    && end.exit != Exit::MachineDown
+                {
                     let group = &state.spec(end.task.job)?.groups[usize::from(end.task.group)];
                     let figures = &mut self.tally(end.owner).figures;
                     figures.tasks_preempted += 1;
@@ -92,10 +94,16 @@ impl Ledger {
                 }
                 None
             }
-            Event::JobCancelled { owner, .. } | Event::BackoffEnded { owner, .. } => Some(*owner),
+            Event::JobCancelled { owner, .. }
+            | Event::JobHeld { owner, .. }
+            | Event::JobReleased { owner, .. }
+            | Event::TaskCancelled { owner, .. }
+            | Event::DependencyMet { owner, .. }
+            | Event::BackoffEnded { owner, .. } => Some(*owner),
             Event::JobRejected { .. }
             | Event::PriorityChanged { .. }
             | Event::TaskStopping { .. }
+            | Event::TaskWarned { .. }
             | Event::Waiting { .. }
             | Event::Reserved { .. }
             | Event::Unreserved { .. }

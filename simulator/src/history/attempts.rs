@@ -19,7 +19,7 @@ struct Attempt {
 pub(super) fn is_whole(end: &TaskEnd) -> bool {
     match end.fate {
         Fate::Cancelled => false,
-        Fate::Preempted => end.exit == Exit::MachineDown,
+        Fate::Preempted | Fate::Evicted => end.exit == Exit::MachineDown,
         _ => true,
     }
 }
@@ -50,7 +50,7 @@ impl Attempts {
             let (time, count) = self.successes.entry((task.job, task.group)).or_default();
             (*time, *count) = (time.saturating_add(ran), *count + 1);
         }
-        if let (Fate::Preempted, Some(lingered)) = (fate, lingered) {
+        if let (Fate::Preempted | Fate::Evicted, Some(lingered)) = (fate, lingered) {
             self.lingers.insert((task.job, task.group), lingered);
         }
         self.all.push(Attempt { task, ran, ended, exit: end.exit.clone(), whole, lingered });

@@ -14,6 +14,12 @@ pub(super) enum Input {
     Submit(JobId, Box<Submission>),
     Cancel(JobId, Name),
     SetPriority(JobId, i32, Name),
+    Hold(JobId, Option<Task>, Name),
+    Release(JobId, Option<Task>, Name),
+    CancelTask(JobId, Task, Name),
+    Update(JobId, Vec<Update>, Name),
+    Drain(Box<Drain>),
+    Resume(NodeId, Option<u32>, Name),
     Configure(Arc<Policy>),
     UpdateNodes(Vec<NodeSpec>, Vec<Name>),
 }
@@ -123,6 +129,18 @@ impl Recorder {
             Event::PriorityChanged { job, to, by, .. } => {
                 (Input::SetPriority(*job, *to, by.clone()), false)
             }
+            Event::JobHeld { job, task, by, .. } => (Input::Hold(*job, *task, by.clone()), false),
+            Event::JobReleased { job, task, by, .. } => {
+                (Input::Release(*job, *task, by.clone()), false)
+            }
+            Event::TaskCancelled { job, task, by, .. } => {
+                (Input::CancelTask(*job, *task, by.clone()), false)
+            }
+            Event::JobUpdated { job, from, to, by, .. } => {
+                (Input::Update(*job, updates(from, to, state.names()), by.clone()), false)
+            }
+            Event::Drained(drain) => (Input::Drain(drain.clone()), false),
+            Event::Resumed { node, gpu, by } => (Input::Resume(*node, *gpu, by.clone()), false),
             Event::Configured(policy) => (Input::Configure(policy.clone()), true),
             Event::NodesChanged { present, gone } => {
                 // Nodes are counted only until it is known that there are several.
@@ -147,11 +165,16 @@ impl Recorder {
             Event::TaskStopping { cause: StopCause::Cancelled, .. }
             | Event::TaskEnded(_)
             | Event::JobFinished(_)
+            | Event::DependencyMet { .. }
             | Event::QueueRemoved { .. } => {}
             Event::TaskStopping { cause: StopCause::Preempted(_), .. } | Event::Promised { .. } => {
                 self.take_tick(time, true)
             }
-            Event::TaskStopping { .. } | Event::BackoffEnded { .. } => self.take_tick(time, false),
+            Event::TaskStopping { .. }
+            | Event::TaskWarned { .. }
+            | Event::DrainBegan { .. }
+            | Event::DrainNeared { .. }
+            | Event::BackoffEnded { .. } => self.take_tick(time, false),
             _ => self.turn_is_open = false,
         }
     }
@@ -223,6 +246,22 @@ fn submission(spec: &JobSpec, state: &Scheduler) -> Submission {
         terms: spec.terms.clone(),
         groups: spec.groups.iter().map(group).collect(),
     }
+}
+
+/// What turns one spec into the other, a group at a time. The job moves with the last.
+fn updates(from: &JobSpec, to: &JobSpec, names: &Names) -> Vec<Update> {
+    let update = |(at, (old, new)): (u16, (&Group, &Group))| {
+        let changed = Resource::all().filter(|&at| old.request[at] != new.request[at]);
+        let moves = from.queue != to.queue && usize::from(at) + 1 == to.groups.len();
+        Update {
+            group: Some(at),
+            request: changed.map(|at| (names.resource(at).into(), new.request[at])).collect(),
+            time_limit: (old.time_limit != new.time_limit).then_some(new.time_limit),
+            max_running: Some(new.max_running),
+            queue: moves.then(|| names.queue(to.queue).into()),
+        }
+    };
+    (0..).zip(from.groups.iter().zip(&to.groups)).map(update).collect()
 }
 
 pub(super) fn amounts(resources: &Resources, names: &Names) -> Amounts {

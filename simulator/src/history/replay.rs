@@ -186,6 +186,29 @@ impl<'a> Driver<'a> {
             Input::SetPriority(job, to, by) => {
                 self.scheduler.set_priority(now, self.id_of(*job), *to, by);
             }
+            Input::Hold(job, task, by) => {
+                drop(self.scheduler.hold(now, self.id_of(*job), *task, by))
+            }
+            Input::Release(job, task, by) => {
+                drop(self.scheduler.release(now, self.id_of(*job), *task, by))
+            }
+            Input::CancelTask(job, task, by) => {
+                drop(self.scheduler.cancel_task(now, self.id_of(*job), *task, by))
+            }
+            Input::Update(job, updates, by) => {
+                let who = Identity { user: by.clone(), groups: Vec::new() };
+                for update in updates {
+                    self.scheduler.update(now, self.id_of(*job), update, &who).ok();
+                }
+            }
+            Input::Drain(_) | Input::Resume(..) if self.trial.nodes.is_some() => {}
+            Input::Drain(drain) => {
+                let holder = drain.holder.map(|task| TaskId { job: self.id_of(task.job), ..task });
+                self.scheduler.drain(now, Drain { holder, ..(**drain).clone() });
+            }
+            Input::Resume(node, gpu, by) => {
+                self.scheduler.resume(now, *node, *gpu, by);
+            }
             Input::Configure(_) if self.trial.policy.is_some() => {}
             Input::Configure(policy) => self.scheduler.configure(now, open_to_all(policy)),
             Input::UpdateNodes(..) if self.trial.nodes.is_some() => {}
@@ -223,7 +246,8 @@ impl<'a> Driver<'a> {
 
     fn submit(&mut self, now: Time, recorded: JobId, submission: &Submission) {
         let after = submission.after.iter().map(|&before| self.id_of(before)).collect();
-        let mut submission = Submission { after, ..submission.clone() };
+        let submission = Submission { after, ..submission.clone() };
+        let mut submission = crate::simulation::renumbered(submission, |job| self.id_of(job));
         // A queue may have been moved or removed: then its last part is tried, and then no name.
         let last_part =
             submission.queue.as_ref().and_then(|path| path.rsplit('.').next()).map(Name::from);

@@ -50,7 +50,7 @@ pub fn run(
     let policy = Config::parse(config, "config").unwrap().policy;
     let (Workload { nodes, jobs, .. }, mut all) =
         (Workload::parse(workload, "work").unwrap(), vec![]);
-    let run = simulate(policy, nodes, &jobs, None, |state, events| {
+    let run = simulate(policy, nodes, &jobs, &[], None, |state, events| {
         all.extend_from_slice(events);
         observe(state, events);
     });

@@ -15,6 +15,8 @@ struct Scenario {
     config: Option<serde_yaml::Value>,
     nodes: serde_yaml::Value,
     jobs: serde_yaml::Value,
+    #[serde(default)]
+    drains: serde_yaml::Value,
     /// By time, or `end`.
     expect: Map<String, Value>,
 }
@@ -25,7 +27,7 @@ impl Scenario {
             Some(config) => Config::parse(&serde_yaml::to_string(config)?, "config")?,
             None => Config::default(),
         };
-        let described = json!({"nodes": self.nodes, "jobs": self.jobs});
+        let described = json!({"nodes": self.nodes, "jobs": self.jobs, "drains": self.drains});
         let workload = Workload::parse(&serde_yaml::to_string(&described)?, "workload")?;
         let mut faults = vec![];
         for (time, expected) in &self.expect {
@@ -34,9 +36,16 @@ impl Scenario {
                 time => Some((time.trim_end_matches('s').parse::<f64>()? * 1000.0) as u64),
             };
             let (policy, nodes) = (config.policy.clone(), workload.nodes.clone());
-            let run = simulate(policy, nodes, &workload.jobs, until, |scheduler, _| {
-                faults.extend(scheduler.audit().err());
-            })?;
+            let run = simulate(
+                policy,
+                nodes,
+                &workload.jobs,
+                &workload.drains,
+                until,
+                |scheduler, _| {
+                    faults.extend(scheduler.audit().err());
+                },
+            )?;
             compare(time, expected, &view::of(&run), &mut faults);
         }
         Ok(faults)

@@ -24,7 +24,7 @@ pub fn health(study: &mut Study, cluster: Cluster) -> anyhow::Result<Value> {
             Event::TaskEnded(it) => {
                 let spec = scheduler.spec(it.task.job).or(finished.get(&it.task.job));
                 let group = spec.map(|spec| &spec.groups[usize::from(it.task.group)]);
-                let at = if it.fate == Fate::Preempted { 2 } else { 1 };
+                let at = if matches!(it.fate, Fate::Preempted | Fate::Evicted) { 2 } else { 1 };
                 (
                     at,
                     Some(it.task),

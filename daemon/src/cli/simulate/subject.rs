@@ -90,7 +90,7 @@ impl Subject {
             Self::Workload(_, workload) => {
                 let nodes =
                     if workload.nodes.is_empty() { setup.nodes() } else { workload.nodes.clone() };
-                (simulate(policy, nodes, &workload.jobs, until, observe)?, 0)
+                (simulate(policy, nodes, &workload.jobs, &workload.drains, until, observe)?, 0)
             }
             Self::History(history) => {
                 let trial = Trial {
