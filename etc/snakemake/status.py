@@ -10,9 +10,10 @@ WORDS = {"pending": "running", "running": "running", "succeeded": "success"}
 
 
 def state(job: str) -> str:
+    command = ["allot", "show", "--json", job]
     # Tasks outlive a restart of the daemon, and so should the workflow.
     for _ in range(120):
-        shown = subprocess.run(["allot", "show", "--json", job], capture_output=True, text=True)
+        shown = subprocess.run(command, check=False, capture_output=True, text=True)
         if shown.returncode == 0:
             return str(json.loads(shown.stdout)["state"])
         time.sleep(1)
