@@ -7,6 +7,22 @@ use clap::CommandFactory;
 use clap_complete::{Generator, aot};
 use std::path::Path;
 
+const MAN_FOOTER: &str = r".SH ENVIRONMENT
+.TP
+.B ALLOT_STATE_DIR
+The default of \fB\-\-state\-dir\fR.
+.SH FILES
+.TP
+.I /etc/allot/allot.yaml
+The configuration of the system's daemon.
+.TP
+.IR /var/lib/allot , \ ~/.local/state/allot
+The state folders of the system's daemon and of your own.
+.TP
+.I /usr/share/doc/allot/README.md
+The start of the manual.
+";
+
 // Not clap's own list, which would put the code for every other shell in the binary.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Shell {
@@ -41,7 +57,11 @@ pub fn man_pages(folder: &Path) -> Result<()> {
 
 fn write_pages(command: &clap::Command, folder: &Path) -> std::io::Result<()> {
     let source = concat!("allot ", env!("CARGO_PKG_VERSION"));
-    clap_mangen::Man::new(command.clone()).source(source).manual("allot").generate_to(folder)?;
+    let page = clap_mangen::Man::new(command.clone()).source(source).manual("allot");
+    let mut text = Vec::new();
+    page.render(&mut text)?;
+    text.extend(MAN_FOOTER.bytes());
+    std::fs::write(folder.join(page.get_filename()), text)?;
     let mut verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
     verbs.try_for_each(|verb| write_pages(verb, folder))
 }
