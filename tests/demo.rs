@@ -1,8 +1,6 @@
 //! `allot demo`.
 
 use crate::harness::*;
-use crate::terminal::pseudo_terminal;
-use std::io::Read;
 use std::net::TcpStream;
 use std::process::Command;
 
@@ -41,20 +39,15 @@ fn the_demo_tells_its_story_and_leaves_nothing() {
 #[test]
 fn at_a_terminal_the_demo_stays_until_ctrl_c() {
     let rig = Rig::stopped("");
-    let (mut screen, terminal) = pseudo_terminal();
-    let mut demo = demo(&rig).stdout(terminal).spawn().unwrap();
-    let mut drawn = Vec::new();
-    wait_until("the story to end", || {
-        screen.read_to_end(&mut drawn).ok();
-        String::from_utf8_lossy(&drawn).contains("echo hello")
-    });
-    let drawn = String::from_utf8(drawn).unwrap();
+    let mut screen = Screen::run(demo(&rig));
+    screen.expect("echo hello");
+    let drawn = screen.text();
     let after = |part| drawn.split_once(part).unwrap().1.split_whitespace().next().unwrap();
     TcpStream::connect(after("http://")).unwrap();
     let jobs = format!("jobs --state-dir {}", after("--state-dir "));
     wait_until("more work", || rig.ok(&jobs).contains("import"));
-    send_signal(demo.id().into(), Signal::INT);
-    assert!(demo.wait().unwrap().success());
+    screen.signal(Signal::INT);
+    assert_eq!(screen.finish(), Some(0));
     assert_nothing_is_left(&rig);
 }
 

@@ -1,9 +1,12 @@
 //! End-to-end tests: each drives the real binary, with a daemon and a state folder of its own.
 
 mod admin;
+mod belongings;
 mod demo;
+mod gpus;
 mod harness;
 mod history;
+mod interactive;
 mod jobs;
 mod listings;
 mod manual;

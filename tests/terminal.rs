@@ -1,39 +1,18 @@
 //! What people see.
 
 use crate::harness::*;
-use rustix::fs::{Mode, OFlags};
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
-use std::fs::File;
-use std::io::Read;
-
-/// The screen's side, which does not block, and the program's.
-pub fn pseudo_terminal() -> (File, File) {
-    let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
-    tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-    rustix::fs::fcntl_setfl(&screen, OFlags::NONBLOCK).unwrap();
-    let (name, flags) =
-        (ptsname(&screen, []).unwrap(), OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC);
-    (screen.into(), rustix::fs::open(name, flags, Mode::empty()).unwrap().into())
-}
 
 #[test]
 fn waiting_on_an_array_draws_a_bar_at_a_terminal_only() {
     let rig = Rig::new(FOUR_CPUS);
     let gate = rig.gate();
     rig.submit("--array 1-5", &format!("[ $ALLOT_TASK_ID -le 3 ] || {gate}"));
-    let (mut screen, terminal) = pseudo_terminal();
-    let mut wait = rig.command("wait 1").env("TERM", "xterm").stderr(terminal).spawn().unwrap();
+    let mut screen = Screen::run(rig.command("wait 1"));
     let piped = rig.spawn("wait 1");
-    let mut drawn = Vec::new();
-    let mut shows = |part: &str| {
-        screen.read_to_end(&mut drawn).ok();
-        String::from_utf8_lossy(&drawn).contains(part)
-    };
-    wait_until("the bar", || shows("] 3/5") && shows("2 running"));
+    screen.expect("] 3/5");
+    screen.expect("2 running");
     gate.open();
-    assert!(wait.wait().unwrap().success());
+    assert_eq!(screen.finish(), Some(0));
     assert_eq!(piped.finish().stderr, "");
 }
 

@@ -1,22 +1,11 @@
 //! Several Unix users. Only root can be them, so for anyone else these tests say so and pass.
 
 use crate::harness::*;
-use std::io::Write;
 
 /// Numbers that no account has.
 const FIRST: u32 = 3_000_001;
 const SECOND: u32 = 3_000_002;
 const TEAM: u32 = 3_000_100;
-
-fn is_root() -> bool {
-    let is_root = rustix::process::geteuid().is_root();
-    if !is_root {
-        // Not `eprintln!`, which the test runner would hide.
-        let test = std::thread::current();
-        writeln!(std::io::stderr(), "{} is left out: it needs root", test.name().unwrap()).ok();
-    }
-    is_root
-}
 
 #[test]
 fn a_task_runs_as_its_submitter() {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 const SYSTEM: &str = "/var/lib/allot";
 pub const SOCKET: &str = "allot.sock";
+pub const ATTACH_SOCKET: &str = "attach.sock";
 
 #[derive(Clone, Debug)]
 pub struct StateDir(PathBuf);
@@ -51,6 +52,10 @@ impl StateDir {
         self.0.join("runner")
     }
 
+    pub fn scripts(&self) -> PathBuf {
+        self.0.join("scripts")
+    }
+
     fn outputs(&self) -> PathBuf {
         self.0.join("output")
     }
@@ -60,14 +65,18 @@ impl StateDir {
         self.outputs().join(format!("{job}-{submitted}"))
     }
 
-    /// Calls `open` with a path to the socket that is short enough however deep the folder lies.
-    pub fn with_socket<T>(&self, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    /// Calls `open` with a path to a socket that is short enough however deep the folder lies.
+    pub fn with_socket<T>(
+        &self,
+        name: &str,
+        open: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> io::Result<T> {
         let folder = rustix::fs::open(
             &self.0,
             OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
             Mode::empty(),
         )?;
-        open(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).as_ref())
+        open(format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).as_ref())
     }
 
     /// Makes the folder if need be. It is this daemon's for as long as the file stays open.

@@ -53,15 +53,18 @@ async fn through_runner(dir: &Path, job: u64) -> std::io::Result<f64> {
         umask: 0o022,
         uid: rustix::process::geteuid().as_raw(),
         gid: rustix::process::getegid().as_raw(),
+        limits: Default::default(),
     });
     let mut waiting = (0..TASKS).map(|index| Launch {
-        run: RunId { job, group: 0, index, attempt: 0 },
+        run: RunId { job, group: 0, index, attempt: 0, guest: 0 },
         program: Arc::clone(&program),
         env: vec![("ALLOT_TASK_ID".into(), index.to_string())],
         output: None,
         cpu_millis: 1000,
         memory: None,
         gpus: Vec::new(),
+        devices: None,
+        attachment: None,
     });
 
     let began = Instant::now();
@@ -70,7 +73,7 @@ async fn through_runner(dir: &Path, job: u64) -> std::io::Result<f64> {
     while ended < TASKS {
         client.reports(&mut reports).await?;
         for report in reports.drain(..) {
-            let Report::Ended(run, exit) = report else { continue };
+            let Report::Ended(run, exit, _) = report else { continue };
             assert_eq!(exit, Exit::Code(0));
             ended += 1;
             waiting.by_ref().take(1).for_each(|launch| client.start(launch));

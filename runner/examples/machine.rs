@@ -2,9 +2,9 @@
 
 fn main() {
     let machine = allot_runner::machine::detect();
-    let all: Vec<u32> = (0..).take(machine.gpus.len()).collect();
+    let uuids: Vec<_> = machine.gpus.iter().map(|gpu| gpu.uuid.as_str()).collect();
     println!("hostname={}", machine.hostname);
     println!("cpu_millis={}", machine.cpu_millis);
     println!("memory_bytes={}", machine.memory_bytes);
-    println!("gpus={}", machine.visible_devices(&all));
+    println!("gpus={}", uuids.join(","));
 }

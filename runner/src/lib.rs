@@ -5,11 +5,16 @@
 //! until it is acknowledged, the runner keeps it on disk and ignores a repeated start.
 
 mod client;
+pub mod descriptors;
+mod limits;
 pub mod machine;
 mod protocol;
 mod run;
 mod server;
 
 pub use client::Client;
-pub use run::{Adopted, Enforcement, Exit, Launch, Output, Program, Report, RunId, Running};
-pub use server::serve;
+pub use limits::ResourceLimits;
+pub use run::{
+    Adopted, Attachment, Enforcement, Exit, Launch, Output, Program, Report, RunId, Running, Usage,
+};
+pub use server::{Process, measure, serve};

@@ -3,19 +3,20 @@
 //! The runner opens with [`VERSION`] and a [`Greeting`], and then sends [`crate::Report`]s.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
-use rustix::net::{RecvFlags, SendFlags};
+use rustix::net::RecvFlags;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Adopted, Enforcement, Output, Program, RunId};
+use crate::{Adopted, Attachment, Enforcement, Output, Program, RunId, descriptors};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const SOCKET: &str = "socket";
 
 const READ_SIZE: usize = 16 * 1024;
@@ -36,6 +37,8 @@ pub enum Request<'a> {
         program: Cow<'a, Program>,
     },
     Start(Start<'a>),
+    /// Runs a guest in the run that it names. The caller's socket precedes the start's files.
+    Visit(Start<'a>),
     Stop {
         run: RunId,
         grace: Duration,
@@ -55,6 +58,10 @@ pub struct Start<'a> {
     pub output: Option<Cow<'a, Output>>,
     pub limits: Limits,
     pub gpus: Cow<'a, [u32]>,
+    pub devices: Option<Cow<'a, [u32]>>,
+    /// How many files of an attachment have come with it, or before it.
+    pub files: usize,
+    pub is_terminal: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +75,7 @@ pub struct Limits {
 pub struct Outbox {
     bytes: Vec<u8>,
     sent: usize,
+    attachments: VecDeque<Arc<Attachment>>,
 }
 
 impl Outbox {
@@ -80,6 +88,11 @@ impl Outbox {
         self.bytes[header..body].copy_from_slice(&length.to_le_bytes());
     }
 
+    /// For the message that is pushed next. Its files arrive no later than it does.
+    pub fn attach(&mut self, attachment: Arc<Attachment>) {
+        self.attachments.push_back(attachment);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.bytes.is_empty()
     }
@@ -88,14 +101,20 @@ impl Outbox {
     /// reading side notices that, after the peer's last words.
     pub fn send(&mut self, socket: impl AsFd) {
         while self.sent < self.bytes.len() {
-            let flags = SendFlags::DONTWAIT | SendFlags::NOSIGNAL;
-            match rustix::net::send(&socket, &self.bytes[self.sent..], flags) {
-                Ok(count) => self.sent += count,
+            let next = self.attachments.front().into_iter().flat_map(|next| &next.files);
+            let files: Vec<_> = next.map(AsFd::as_fd).collect();
+            let end = if self.attachments.len() > 1 { self.sent + 1 } else { self.bytes.len() };
+            match descriptors::send(&socket, &self.bytes[self.sent..end], &files) {
+                Ok(count) => {
+                    self.sent += count;
+                    self.attachments.pop_front();
+                }
                 Err(Errno::PIPE | Errno::CONNRESET) => break,
                 Err(_) => return,
             }
         }
         self.sent = 0;
+        self.attachments.clear();
         self.bytes.clear();
         self.bytes.shrink_to(KEPT_CAPACITY);
     }
@@ -106,6 +125,7 @@ impl Outbox {
 pub struct Inbox {
     bytes: Vec<u8>,
     taken: usize,
+    files: VecDeque<OwnedFd>,
 }
 
 #[derive(PartialEq)]
@@ -122,12 +142,21 @@ impl Inbox {
         if self.bytes.is_empty() {
             self.bytes.shrink_to(KEPT_CAPACITY);
         }
-        self.bytes.reserve(READ_SIZE);
-        match rustix::net::recv(socket, spare_capacity(&mut self.bytes), RecvFlags::DONTWAIT) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&[0; READ_SIZE]);
+        let room = &mut self.bytes[start..];
+        let received = descriptors::receive(socket, room, &mut self.files, RecvFlags::DONTWAIT);
+        self.bytes.truncate(start + received.unwrap_or(0));
+        match received {
             Err(Errno::AGAIN) => Socket::Drained,
-            Ok((0, _)) | Err(_) => Socket::Closed,
+            Ok(0) | Err(_) => Socket::Closed,
             Ok(_) => Socket::MayHaveMore,
         }
+    }
+
+    pub fn take_files(&mut self, count: usize) -> io::Result<Vec<OwnedFd>> {
+        let next = |_| self.files.pop_front().ok_or(io::ErrorKind::InvalidData.into());
+        (0..count).map(next).collect()
     }
 
     pub fn pop<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {

@@ -42,7 +42,7 @@ impl Client {
         wait_until("several snapshots", || snapshots() >= enough);
     }
 
-    fn program(&self, program: &std::path::Path) -> Command {
+    pub fn program(&self, program: &std::path::Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap());

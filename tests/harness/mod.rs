@@ -3,15 +3,18 @@
 mod check;
 mod client;
 mod gate;
+mod gpus;
 mod http;
 mod process;
 mod rig;
+mod screen;
 
 pub use check::{assert_consecutive, assert_contains, assert_has, has, items, of_type, wait_until};
 pub use client::Client;
 pub use process::{Process, send_signal};
-pub use rig::Rig;
+pub use rig::{Rig, is_root, left_out};
 pub use rustix::process::Signal;
+pub use screen::Screen;
 pub use serde_json::{Value, json};
 
 /// A task that runs until it is ended.

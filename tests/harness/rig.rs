@@ -2,6 +2,7 @@ use super::gate::Gate;
 use super::process::Outcome;
 use super::{Client, Process, Signal, send_signal, wait_until};
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
@@ -20,6 +21,21 @@ impl std::ops::Deref for Rig {
     fn deref(&self) -> &Client {
         &self.client
     }
+}
+
+/// For a test that must be several users. For anyone else it says so, and passes.
+pub fn is_root() -> bool {
+    let is_root = rustix::process::geteuid().is_root();
+    if !is_root {
+        left_out("it needs root");
+    }
+    is_root
+}
+
+pub fn left_out(why: &str) {
+    // Not `eprintln!`, which the test runner would hide.
+    let test = std::thread::current();
+    writeln!(std::io::stderr(), "{} is left out: {why}", test.name().unwrap()).ok();
 }
 
 impl Rig {

@@ -3,7 +3,9 @@
 use super::Api;
 use super::error::{Error, Reply};
 use crate::engine::{Engine, Found};
+use allot_runner::ResourceLimits;
 use allot_scheduler::{Identity, JobId, Name};
+use anyhow::Context;
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::middleware::Next;
@@ -14,17 +16,35 @@ use std::collections::HashMap;
 use std::ffi::CString;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::net::UnixListener;
+use tokio::net::unix::UCred;
+use tokio::net::{UnixListener, UnixStream};
 
 /// How long a change to a user's groups may go unnoticed.
 const LOOKUP_LIFETIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
-pub struct Peer(Option<(u32, u32)>);
+pub struct Peer(Option<UCred>);
+
+impl Peer {
+    pub fn of(socket: &UnixStream) -> Self {
+        Self(socket.peer_cred().ok())
+    }
+
+    /// The kernel is asked and not the client, so that nobody gains a limit through the daemon.
+    pub fn limits(self) -> anyhow::Result<ResourceLimits> {
+        match self.0.and_then(|peer| Some((peer.pid()?, peer.uid()))) {
+            Some((pid @ 1.., uid)) if crate::state_dir::is_root() => ResourceLimits::of(pid, uid)
+                .context("cannot read your resource limits: the process that connected has ended, or is setuid"),
+            Some((pid @ 1.., uid)) => Ok(ResourceLimits::of(pid, uid).unwrap_or_default()),
+            // It is outside the daemon's container.
+            _ => Ok(ResourceLimits::default()),
+        }
+    }
+}
 
 impl Connected<IncomingStream<'_, UnixListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
-        Self(stream.io().peer_cred().ok().map(|peer| (peer.uid(), peer.gid())))
+        Self::of(stream.io())
     }
 }
 
@@ -45,34 +65,28 @@ pub async fn identify(
     mut request: Request,
     next: Next,
 ) -> Reply<Response> {
-    let own = Uid::effective();
-    let served = peer.0.filter(|&(uid, _)| own.is_root() || uid == own.as_raw());
-    let ids @ (uid, gid) = served.ok_or_else(|| {
-        Error::forbidden(
-            "this daemon serves only the user who runs it; one run as root serves everyone",
-        )
-    })?;
-    let known = api
-        .accounts
-        .0
-        .lock()
-        .get(&ids)
-        .filter(|caller| caller.looked_up.elapsed() < LOOKUP_LIFETIME)
-        .cloned();
-    let caller = match known {
-        Some(caller) => caller,
-        None => {
-            let caller = Arc::new(
-                tokio::task::spawn_blocking(move || Caller::look_up(uid, gid))
-                    .await
-                    .map_err(anyhow::Error::from)??,
-            );
-            api.accounts.0.lock().insert(ids, caller.clone());
-            caller
-        }
-    };
-    request.extensions_mut().insert(caller);
+    request.extensions_mut().insert(api.accounts.caller(peer).await?);
     Ok(next.run(request).await)
+}
+
+impl Accounts {
+    pub async fn caller(&self, peer: Peer) -> Reply<Arc<Caller>> {
+        let own = Uid::effective();
+        let served = peer.0.filter(|peer| own.is_root() || peer.uid() == own.as_raw());
+        let ids @ (uid, gid) = served.map(|peer| (peer.uid(), peer.gid())).ok_or_else(|| {
+            Error::forbidden(
+                "this daemon serves only the user who runs it; one run as root serves everyone",
+            )
+        })?;
+        let known = self.0.lock().get(&ids).cloned();
+        if let Some(caller) = known.filter(|it| it.looked_up.elapsed() < LOOKUP_LIFETIME) {
+            return Ok(caller);
+        }
+        let look_up = tokio::task::spawn_blocking(move || Caller::look_up(uid, gid));
+        let caller = Arc::new(look_up.await.map_err(anyhow::Error::from)??);
+        self.0.lock().insert(ids, caller.clone());
+        Ok(caller)
+    }
 }
 
 impl Caller {

@@ -54,6 +54,12 @@ impl From<anyhow::Error> for Error {
     }
 }
 
+impl From<Error> for anyhow::Error {
+    fn from(error: Error) -> Self {
+        Self::msg(error.1)
+    }
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         (self.0, Json(ErrorBody { error: self.1 })).into_response()

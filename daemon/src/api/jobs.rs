@@ -3,7 +3,7 @@ use super::caller::{Caller, find};
 use super::error::{Error, Reply};
 use super::listing::each_job;
 use super::study::Study;
-use super::wire::{JobsPage, JobsQuery, NewPriority, PrivateView, WaitQuery};
+use super::wire::{JobsPage, JobsQuery, NewPriority, WaitQuery};
 use crate::engine::Engine;
 use crate::journal::{Ids, JobFilter, Stored};
 use crate::view::{JobView, Words};
@@ -96,26 +96,6 @@ pub async fn show(
 pub fn stored(engine: &Engine, caller: &Caller, job: JobId) -> Reply<Stored> {
     caller.controlled(engine, job)?;
     engine.journal.stored(job)?.ok_or_else(|| Error::no_job(job, 0))
-}
-
-pub async fn private(
-    State(api): State<Api>,
-    Extension(caller): Extension<Arc<Caller>>,
-    Path(job): Path<JobId>,
-) -> Reply<Json<PrivateView>> {
-    let Stored { private, submitted, .. } =
-        api.daemon.engine.ask(move |engine| stored(engine, &caller, job)).await??;
-    Ok(Json(PrivateView {
-        commands: private
-            .commands
-            .into_iter()
-            .map(|command| command.into_iter().map(Into::into).collect())
-            .collect(),
-        folder: private.folder.into(),
-        output: private
-            .keeps_output
-            .then(|| api.daemon.state_dir.output(job, submitted).display().to_string()),
-    }))
 }
 
 /// Cancelling a job that has finished changes nothing, and is no error.

@@ -1,9 +1,12 @@
 //! HTTP and JSON: all of it on the Unix socket, and what anyone may read on the TCP port.
 
+pub mod attach;
 mod caller;
 mod changes;
+pub mod details;
 mod error;
 mod failures;
+mod growth;
 mod history;
 mod jobs;
 mod listing;
@@ -21,7 +24,7 @@ mod yarn;
 
 use crate::journal::Reader;
 use crate::serve::Daemon;
-use crate::state_dir::{SOCKET, is_root};
+use crate::state_dir::{ATTACH_SOCKET, SOCKET, StateDir, is_root};
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
@@ -80,21 +83,27 @@ pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result
     serve_socket(api)
 }
 
-fn serve_socket(api: Api) -> Result<()> {
-    let daemon = &api.daemon;
-    let path = daemon.state_dir.path().join(SOCKET);
+fn bind(state_dir: &StateDir, name: &str) -> Result<tokio::net::UnixListener> {
+    let path = state_dir.path().join(name);
     // The lock on the folder shows that whoever made this one has gone.
     std::fs::remove_file(&path).ok();
-    let bound = daemon.state_dir.with_socket(|path| tokio::net::UnixListener::bind(path));
+    let bound = state_dir.with_socket(name, |path| tokio::net::UnixListener::bind(path));
     let listener = bound.with_context(|| format!("cannot listen on {}", path.display()))?;
     std::fs::set_permissions(
         &path,
         PermissionsExt::from_mode(if is_root() { 0o666 } else { 0o600 }),
     )?;
+    Ok(listener)
+}
+
+fn serve_socket(api: Api) -> Result<()> {
+    tokio::spawn(attach::serve(api.clone(), bind(&api.daemon.state_dir, ATTACH_SOCKET)?));
+    let listener = bind(&api.daemon.state_dir, SOCKET)?;
     let routes = public_routes()
         .route("/api/v1/jobs", post(submit::submit))
         .route("/api/v1/dry-run", post(submit::dry_run))
-        .route("/api/v1/jobs/{job}/private", get(jobs::private))
+        .route("/api/v1/jobs/{job}/private", get(details::private))
+        .route("/api/v1/jobs/{job}/usage", get(details::usage))
         .route("/api/v1/jobs/{job}/output", get(output::stream))
         .route("/api/v1/jobs/{job}/cancel", post(jobs::cancel))
         .route("/api/v1/jobs/{job}/priority", put(jobs::set_priority))

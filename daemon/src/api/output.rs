@@ -3,6 +3,7 @@
 use super::Api;
 use super::caller::{Caller, find};
 use super::error::{Error, Reply};
+use super::growth;
 use super::jobs::stored;
 use super::wire::{Frame, OutputQuery};
 use crate::cluster::output::{OutputFile, Stream};
@@ -24,7 +25,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 const CHUNK_BYTES: u64 = 256 << 10;
-/// The files are looked at often while they grow, and less often while they do not.
+/// The job and its files are looked at often while they grow, and less often while they do not.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(200));
 
 struct Follower {
@@ -80,6 +81,10 @@ fn is_among(index: u32, indexes: &Indexes) -> bool {
     })
 }
 
+fn streams(&TaskId { group, index, .. }: &TaskId) -> [OutputFile; 2] {
+    [Stream::Out, Stream::Err].map(|stream| OutputFile { group, index, stream })
+}
+
 impl Follower {
     async fn run(&mut self, finished: Option<oneshot::Receiver<()>>) -> Result<()> {
         if let Some(finished) = finished {
@@ -96,7 +101,7 @@ impl Follower {
         let (mut pause, mut told, mut progress, mut was_running) =
             (PAUSES.0, None, None, Vec::new());
         loop {
-            if let Ok(outcome) = tokio::time::timeout(pause, &mut finished).await {
+            if let Some(outcome) = self.pause(pause, &was_running, &mut finished).await? {
                 return outcome.context(crate::engine::STOPPING);
             }
             let (job, running) = self.look().await?;
@@ -104,13 +109,6 @@ impl Follower {
             if std::mem::replace(&mut told, reason) != reason {
                 self.send(Frame::Job(serde_json::to_vec(&job)?.into())).await?;
             }
-            let streams = |task: &TaskId| {
-                [Stream::Out, Stream::Err].map(|stream| OutputFile {
-                    group: task.group,
-                    index: task.index,
-                    stream,
-                })
-            };
             let mut files: Vec<_> = running.iter().chain(&was_running).flat_map(streams).collect();
             // Tasks that came and went between two looks are found by their files.
             if progress.replace(job.pending) != Some(job.pending) {
@@ -126,6 +124,29 @@ impl Follower {
             self.frames.send_data(Bytes::new()).await?;
             (pause, was_running) =
                 (if grew { PAUSES.0 } else { (pause * 2).min(PAUSES.1) }, running);
+        }
+    }
+
+    /// Meanwhile a lone task's output is sent as it comes, without asking the engine.
+    async fn pause<T>(
+        &mut self,
+        pause: Duration,
+        running: &[TaskId],
+        mut finished: impl Future<Output = T> + Unpin,
+    ) -> Result<Option<T>> {
+        let until = tokio::time::Instant::now() + pause;
+        let lone = if let [task] = running { &streams(task)[..] } else { &[] };
+        loop {
+            let write = growth::next_write(self.folder.as_deref().filter(|_| !lone.is_empty()));
+            for &file in lone {
+                self.pump(file).await?;
+            }
+            tokio::select! {
+                biased;
+                outcome = &mut finished => return Ok(Some(outcome)),
+                () = tokio::time::sleep_until(until) => return Ok(None),
+                () = write => {}
+            }
         }
     }
 

@@ -34,12 +34,13 @@ pub async fn metrics(State(api): State<Api>) -> Reply<impl IntoResponse> {
 
 pub async fn nodes(State(api): State<Api>) -> Reply<Json<Vec<NodeView>>> {
     let describe = |engine: &mut Engine| {
+        let gpus = engine.cluster.local().map(|local| local.describe_gpus()).unwrap_or_default();
         let (enforcement, words) = (engine.cluster.enforcement(), Words::live(&engine.scheduler));
         engine
             .scheduler
             .nodes()
             .iter()
-            .map(|node| NodeView::new(node, &enforcement, words))
+            .map(|node| NodeView { gpus: gpus.clone(), ..NodeView::new(node, &enforcement, words) })
             .collect()
     };
     Ok(Json(api.daemon.engine.ask(describe).await?))

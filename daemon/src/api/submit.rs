@@ -1,14 +1,15 @@
 use super::Api;
-use super::caller::Caller;
+use super::caller::{Caller, Peer};
 use super::error::{Error, Reply};
-use super::wire::{Accepted, NewGroup, NewJob};
+use super::wire::{Accepted, MAX_SCRIPT_BYTES, NewGroup, NewJob};
+use crate::cluster::pattern::Pattern;
 use crate::engine::{Engine, admit};
 use crate::journal::Private;
 use crate::view::{JobView, Words};
 use allot_formats::units::{parse_amount, parse_array, parse_resource_name};
-use allot_scheduler::{Amounts, Group, Name, Refusal, Scheduler, Submission, UNIT};
+use allot_scheduler::{Amounts, Group, Name, Refusal, Scheduler, Submission, Terms, UNIT};
 use anyhow::{Context, Result, ensure};
-use axum::extract::State;
+use axum::extract::{ConnectInfo, State};
 use axum::{Extension, Json};
 use std::ffi::OsString;
 use std::path::Path;
@@ -25,9 +26,11 @@ fn refused(refusal: &Refusal, scheduler: &Scheduler) -> Error {
 pub async fn submit(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
     Json(job): Json<NewJob>,
 ) -> Reply<Json<Accepted>> {
-    let (submission, private) = read(job, &caller).map_err(Error::refused)?;
+    let (submission, mut private) = read(job, &caller).map_err(Error::refused)?;
+    private.limits = peer.limits().map_err(Error::refused)?;
     let submit = move |engine: &mut Engine| {
         engine.require_journal()?;
         engine.submit(submission, private)?.map_err(|refusal| refused(&refusal, &engine.scheduler))
@@ -97,16 +100,27 @@ fn read(job: NewJob, caller: &Caller) -> Result<(Submission, Private)> {
         queue: job.queue.map(|queue| short("a queue's name", queue)).transpose()?,
         priority: job.priority,
         after: job.after,
-        terms: None,
+        // Its input cannot be given to it a second time.
+        terms: Terms { no_requeue: job.client.is_some(), ..Terms::default() }.unusual(),
         groups: job.groups.into_iter().map(read_group).collect::<Result<_>>()?,
     };
+    let pattern = |text| Pattern::parse(&OsString::from(text), &submission.name, &caller.who.user);
+    let script = job.script.map(OsString::from);
+    ensure!(
+        script.as_ref().is_none_or(|script| script.len() <= MAX_SCRIPT_BYTES),
+        "a script may have at most {MAX_SCRIPT_BYTES} bytes"
+    );
     let private = Private {
         uid: caller.uid,
         gid: caller.gid,
         umask: job.umask.unwrap_or(0o077) & 0o777,
         folder: job.folder.into(),
         commands,
-        keeps_output: !job.no_output,
+        keeps_output: !job.no_output && job.output.is_none(),
+        output: job.output.map(pattern).transpose()?,
+        client: job.client,
+        limits: Default::default(),
+        script,
         environment: job
             .environment
             .into_iter()

@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
+pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
+
 #[derive(Serialize, Deserialize)]
 pub struct ErrorBody {
     pub error: String,
@@ -53,6 +55,12 @@ pub struct NewJob {
     pub umask: Option<u32>,
     #[serde(default)]
     pub no_output: bool,
+    /// A pattern for the file to write in place of those that allot keeps.
+    pub output: Option<Text>,
+    /// Run in place of each command's first word.
+    pub script: Option<Text>,
+    /// The ticket that was given to the attachment socket.
+    pub client: Option<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -108,15 +116,6 @@ pub struct JobsPage<Job = JobView> {
 pub struct WaitQuery {
     /// Holds the answer back until the job has finished, for at most this long.
     pub wait_ms: Option<Millis>,
-}
-
-/// What only a job's owner and administrators may see.
-#[derive(Serialize, Deserialize)]
-pub struct PrivateView {
-    /// One for each group.
-    pub commands: Vec<Vec<Text>>,
-    pub folder: Text,
-    pub output: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

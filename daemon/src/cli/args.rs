@@ -49,8 +49,10 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Run a job, stream its output and exit with its status; Ctrl-C cancels it
-    Run(JobArgs),
+    /// Run a job with your input, stream its output and exit with its status; Ctrl-C cancels it
+    Run(super::run::RunArgs),
+    /// Run a command inside a running task of yours
+    Exec(super::exec::ExecArgs),
     /// Wait for jobs to finish; exit 0 if all succeeded
     Wait {
         /// Ids, `last` (your latest job) or `all` (your live jobs)
@@ -171,11 +173,17 @@ pub struct JobArgs {
     /// Discard the output
     #[arg(long)]
     pub no_output: bool,
+    /// Append the output to this file, which allot never deletes; %j is the job, %a the task, %x the name
+    #[arg(short, long, value_name = "PATTERN", conflicts_with = "no_output")]
+    pub output: Option<OsString>,
+    /// Run this script as it is now; CMD gives its arguments
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    pub script: Option<PathBuf>,
     /// A job file, which may have several groups; other flags override it
     #[arg(short, long, value_name = "FILE", conflicts_with = "command")]
     pub file: Option<PathBuf>,
     /// The program and its arguments, after `--`; no shell is involved
-    #[arg(trailing_var_arg = true, required_unless_present = "file", value_name = "CMD")]
+    #[arg(trailing_var_arg = true, required_unless_present_any = ["file", "script"], value_name = "CMD")]
     pub command: Vec<OsString>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::args::Selector;
 use crate::api::wire::{ErrorBody, JobsPage, JobsQuery};
-use crate::state_dir::StateDir;
+use crate::state_dir::{SOCKET, StateDir};
 use crate::view::JobView;
 use allot_scheduler::JobId;
 use anyhow::{Context, Result, anyhow, bail};
@@ -21,11 +21,13 @@ const RESTART_PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Client {
     pub state_dir: StateDir,
+    pub never_gives_up: bool,
     connection: SendRequest<Full<Bytes>>,
 }
 
 async fn dial(state_dir: &StateDir) -> io::Result<SendRequest<Full<Bytes>>> {
-    let stream = state_dir.with_socket(|path| std::os::unix::net::UnixStream::connect(path))?;
+    let stream =
+        state_dir.with_socket(SOCKET, |path| std::os::unix::net::UnixStream::connect(path))?;
     stream.set_nonblocking(true)?;
     let (sender, connection) =
         http1::handshake(hyper_util::rt::TokioIo::new(tokio::net::UnixStream::from_std(stream)?))
@@ -55,7 +57,13 @@ impl Client {
             match dial(state_dir).await {
                 // The home folder may be another user's, or none at all.
                 Err(_) if at + 1 < candidates.len() => {}
-                Ok(connection) => return Ok(Self { state_dir: state_dir.clone(), connection }),
+                Ok(connection) => {
+                    return Ok(Self {
+                        state_dir: state_dir.clone(),
+                        never_gives_up: false,
+                        connection,
+                    });
+                }
                 Err(error)
                     if matches!(
                         error.kind(),
@@ -82,9 +90,11 @@ impl Client {
         if !error.is::<hyper::Error>() && !error.is::<Stopping>() {
             return Err(error);
         }
-        super::print::message("lost the daemon; waiting for it to return");
+        if !super::attach::is_raw() {
+            super::print::message("lost the daemon; waiting for it to return");
+        }
         let began = Instant::now();
-        while began.elapsed() < RESTART_PATIENCE {
+        while self.never_gives_up || began.elapsed() < RESTART_PATIENCE {
             tokio::time::sleep(Duration::from_millis(100)).await;
             if let Ok(connection) = dial(&self.state_dir).await {
                 self.connection = connection;

@@ -18,7 +18,7 @@ const LONG_POLL: Millis = 60_000;
 /// Most tasks exit at once on SIGTERM, and then `cancel` returns with the job gone.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
-async fn poll(client: &mut Client, id: JobId, wait: Millis) -> Result<JobView> {
+pub async fn poll(client: &mut Client, id: JobId, wait: Millis) -> Result<JobView> {
     client.get(&with_query(&format!("jobs/{id}"), &WaitQuery { wait_ms: Some(wait) })?).await
 }
 

@@ -3,9 +3,10 @@
 use super::args::{JobsArgs, Selector};
 use super::client::Client;
 use super::print::{self, short_queue};
-use crate::api::wire::{JobsQuery, PrivateView, Text};
+use crate::api::details::{PrivateView, UsageView};
+use crate::api::wire::{JobsQuery, Text};
 use crate::view::{GroupView, JobView, ReasonView, WhyView};
-use allot_formats::units::Elapsed;
+use allot_formats::units::{Amount, Elapsed};
 use allot_scheduler::Time;
 use anyhow::Result;
 use serde_json::value::RawValue;
@@ -122,9 +123,40 @@ fn group(group: &GroupView) -> String {
     line
 }
 
+type Row = (&'static str, Option<String>);
+
+fn usage_rows(job: &JobView, usage: &UsageView) -> [Row; 2] {
+    let asked = |resource| match job.groups.iter().map(|it| it.resources.get(resource)).max() {
+        Some(most @ 1..) => Amount(resource, most).to_string(),
+        _ => "none".into(),
+    };
+    let memory = |bytes| format!("{} (asked: {})", Amount("memory", bytes), asked("memory"));
+    let cpu = |seconds: f64| {
+        format!("{} (asked: {} cpu)", Elapsed((seconds * 1000.0) as u64), asked("cpu"))
+    };
+    [("peak memory", usage.peak_memory.map(memory)), ("cpu time", usage.cpu_seconds.map(cpu))]
+}
+
+fn private_rows(private: PrivateView) -> [Row; 5] {
+    let [out, err] = private.logs.map_or([private.output, None], |logs| logs.map(Some));
+    let later = |seconds: u64| format!("{} after the job ends", Elapsed(seconds * 1000));
+    let expires = private.output_expires.map(|time| print::local_time(time, "%F %T"));
+    [
+        (
+            "script",
+            private.script.map(|it| format!("as submitted, {} lines", text(&it).lines().count())),
+        ),
+        ("folder", Some(text(&private.folder))),
+        ("output", out.or(private.output_file.as_ref().map(text))),
+        ("errors", err),
+        ("output expires", expires.or(private.output_kept_seconds.map(later))),
+    ]
+}
+
 pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> {
     let id = client.select_one(job).await?;
     let job: JobView = client.get(&format!("jobs/{id}")).await?;
+    let usage: UsageView = client.get(&format!("jobs/{id}/usage")).await?;
     // Anyone may see the rest.
     let private: Option<PrivateView> = client.get(&format!("jobs/{id}/private")).await.ok();
     if json {
@@ -133,9 +165,11 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
             #[serde(flatten)]
             job: JobView,
             #[serde(flatten)]
+            usage: UsageView,
+            #[serde(flatten)]
             private: Option<PrivateView>,
         }
-        return print::json(&Whole { job, private });
+        return print::json(&Whole { job, usage, private });
     }
     let counts = [
         (job.running, "running"),
@@ -179,11 +213,8 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
         let quoted = |command: &Vec<Text>| shell_words::join(command.iter().map(text));
         rows.extend([("group", Some(group(each))), ("command", command.map(quoted))]);
     }
-    rows.extend(
-        private.into_iter().flat_map(|private| {
-            [("folder", Some(text(&private.folder))), ("output", private.output)]
-        }),
-    );
+    rows.extend(usage_rows(&job, &usage));
+    rows.extend(private.into_iter().flat_map(private_rows));
     print::table(&[], rows.into_iter().filter_map(|(key, value)| Some(vec![key.into(), value?])))
 }
 

@@ -2,9 +2,12 @@
 
 mod admin;
 mod args;
+mod attach;
 mod client;
 mod control;
 mod demo;
+mod exec;
+mod files;
 mod history;
 mod jobs;
 mod output;
@@ -12,6 +15,7 @@ mod print;
 mod queues;
 mod reference;
 mod report;
+mod run;
 mod simulate;
 mod submit;
 
@@ -63,7 +67,8 @@ fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
 /// The commands that need a daemon.
 async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCode> {
     match command {
-        Command::Run(job) => return output::run(client, job, json).await,
+        Command::Run(job) => return run::run(client, job, json).await,
+        Command::Exec(args) => return exec::exec(client, args).await,
         Command::Wait { jobs } => return control::wait(client, &jobs, json).await,
         Command::Cancel { jobs } => return control::cancel(client, &jobs, json).await,
         Command::Submit { job, dry_run } => submit::submit(client, job, dry_run, json).await,

@@ -1,9 +1,10 @@
-//! `run` and `logs`.
+//! `logs`, and the output of `run`.
 
-use super::args::{JobArgs, Selector};
+use super::args::Selector;
 use super::client::{Client, Stopping, next_piece, with_query};
-use super::{control, print, submit};
-use crate::api::wire::{Frame, OutputQuery, PrivateView};
+use super::{files, print};
+use crate::api::details::PrivateView;
+use crate::api::wire::{Frame, OutputQuery};
 use crate::cluster::output::{OutputFile, Stream};
 use crate::view::JobView;
 use allot_scheduler::JobId;
@@ -11,8 +12,6 @@ use anyhow::{Context, Result, ensure};
 use bytes::{Bytes, BytesMut};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::process::ExitCode;
-use tokio::signal::unix::{SignalKind, signal};
 
 /// Passes output on, and after a reconnection skips what it has passed on before.
 struct Relay<O, E> {
@@ -89,7 +88,12 @@ async fn relay(
 }
 
 /// With `json`, the output is gathered and printed as fields of the job.
-async fn show(client: &mut Client, id: JobId, query: OutputQuery, json: bool) -> Result<JobView> {
+pub async fn show(
+    client: &mut Client,
+    id: JobId,
+    query: OutputQuery,
+    json: bool,
+) -> Result<JobView> {
     if !json {
         return relay(client, id, query, io::stdout(), io::stderr()).await;
     }
@@ -111,9 +115,12 @@ pub async fn logs(
 ) -> Result<()> {
     let id = client.select_one(job).await?;
     let private: PrivateView = client.get(&format!("jobs/{id}/private")).await?;
-    let folder = private
-        .output
-        .with_context(|| format!("job {id} keeps no output: it was submitted with --no-output"))?;
+    if let Some(file) = private.output_file {
+        return files::print_output(client, id, file.into(), task, follow).await;
+    }
+    let folder = private.output.with_context(|| {
+        format!("job {id} keeps no output: it was submitted with --no-output or --pty")
+    })?;
     let job = show(client, id, OutputQuery { follow, task }, json).await?;
     let removed =
         job.started.and(job.finished).is_some() && matches!(std::fs::exists(folder), Ok(false));
@@ -125,45 +132,4 @@ pub async fn logs(
         print::message(cause);
     }
     Ok(())
-}
-
-pub async fn run(client: &mut Client, args: JobArgs, json: bool) -> Result<ExitCode> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut signalled =
-        async || tokio::select! { _ = interrupt.recv() => 130, _ = terminate.recv() => 143 };
-    let job = submit::describe(client, args).await?;
-    let (id, state_dir) = (submit::send(client, &job).await?, client.state_dir.clone());
-    let cancel = async || {
-        control::request_cancel(&mut Client::connect(Some(state_dir.clone())).await?, id).await
-    };
-    let mut following =
-        std::pin::pin!(show(client, id, OutputQuery { follow: true, task: None }, json));
-    let job = tokio::select! {
-        job = &mut following => job,
-        status = signalled() => {
-            let stop = async {
-                if let Err(error) = cancel().await {
-                    return print::message(format!("job {id} is not cancelled: {error:#}"));
-                }
-                print::message(format!("job {id} is cancelled"));
-                following.await.ok();
-            };
-            // Its last words are still shown, unless the user insists.
-            tokio::select! { () = stop => {}, _ = signalled() => {} }
-            return Ok(ExitCode::from(status));
-        }
-    };
-    if job.as_ref().is_err_and(|error| error.is::<print::Closed>()) {
-        cancel().await?;
-    }
-    let job = job?;
-    // A plain exit status speaks for itself.
-    if let Some(cause) = job.cause.as_ref().filter(|cause| {
-        Some(*cause) != job.exit_code.map(|code| format!("exit status {code}")).as_ref()
-    }) {
-        print::message(format!("job {id} {}: {cause}", job.state));
-    }
-    let failure = job.exit_code.filter(|&code| code != 0).map_or(1, |code| code as u8);
-    Ok(ExitCode::from(if job.state == "succeeded" { 0 } else { failure }))
 }

@@ -114,6 +114,7 @@ pub async fn nodes(client: &mut Client, json: bool) -> Result<()> {
             let enforced = match resource.as_str() {
                 "cpu" if node.cpu_weighted => "weighted",
                 "memory" if node.memory_enforced => "enforced",
+                "gpu" if node.gpus.gpus_enforced => "enforced",
                 "gpu" => "by CUDA_VISIBLE_DEVICES",
                 _ => "not enforced",
             };
@@ -140,6 +141,20 @@ pub async fn nodes(client: &mut Client, json: bool) -> Result<()> {
         node.not_enforced_because
             .iter()
             .try_for_each(|why| print::line(format!("Not enforced on {}: {why}", node.name)))?;
+        gpus(&node.gpus)?;
     }
     Ok(())
+}
+
+fn gpus(view: &crate::view::GpusView) -> Result<()> {
+    for gpu in &view.gpus {
+        let name = gpu.name.iter().filter(|name| !name.is_empty()).map(|name| format!(" ({name})"));
+        print::line(format!("GPU {}{}: {gpu}", gpu.index, name.collect::<String>()))?;
+    }
+    if let Some(why) = &view.gpus_not_enforced_because {
+        print::line(format!("allot cannot deny a task the GPUs that it was not given: {why}"))?;
+    }
+    view.gpus_unseen_seconds.iter().try_for_each(|seconds| {
+        print::line(format!("NVML has not answered for {seconds}s, so this may be out of date"))
+    })
 }

@@ -1,6 +1,6 @@
 use super::args::JobArgs;
 use super::client::Client;
-use super::print;
+use super::{files, print};
 use crate::api::wire::{Accepted, NewGroup, NewJob, Text};
 use crate::view::JobView;
 use allot_formats::job::JobFile;
@@ -59,6 +59,7 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
         ensure!(asked[..at].iter().all(|(other, _)| other != name), "{name} is asked for twice");
     }
     for group in &mut groups {
+        group.command.extend(args.script.clone().map(|path| path.into_os_string().into()));
         group.command.extend(args.command.iter().cloned().map(Text::from));
         group.resources.extend(asked.iter().map(as_text));
         group.selector.extend(args.selector.iter().cloned());
@@ -68,6 +69,7 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
         group.retries = args.retries.unwrap_or(group.retries);
     }
     let base = file.map(|file| file.submission).unwrap_or_default();
+    args.output.as_deref().map(files::check_output).transpose()?;
     // The umask can be read only by setting it.
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
@@ -84,6 +86,9 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
         environment: std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect(),
         umask: Some(umask.bits()),
         no_output: args.no_output,
+        output: args.output.map(Into::into),
+        script: args.script.as_deref().map(files::read_script).transpose()?.map(Into::into),
+        client: None,
     })
 }
 

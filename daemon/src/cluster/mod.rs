@@ -2,9 +2,10 @@
 
 mod local;
 pub mod output;
+pub mod pattern;
 mod simulated;
 
-pub use local::{LocalCluster, RUNNER_ROLE, local_node};
+pub use local::{LocalCluster, RUNNER_ROLE, Ticket, Visit, detect, listed_gpus, local_node};
 pub use simulated::SimulatedCluster;
 
 use crate::journal::Stored;
@@ -25,7 +26,13 @@ pub fn nodes(machine: &Machine, config: &Config) -> Vec<NodeSpec> {
 pub enum Report {
     /// The cluster has taken a task, this long after it was asked to.
     Accepted(Duration),
-    Ended(TaskId, Exit),
+    Ended(TaskId, Exit, allot_runner::Usage),
+    /// The client that the job is attached to has gone.
+    Abandoned(JobId),
+    /// More or fewer GPUs than before can be handed out.
+    GpusChanged,
+    /// These jobs have failed at once on this GPU, though they run elsewhere.
+    FailingGpu(u32, Vec<JobId>),
 }
 
 /// Starts and ends tasks, and reports their ends. Calls only buffer; none of them waits.
@@ -61,6 +68,10 @@ pub trait Cluster {
     ) -> Pin<Box<dyn Future<Output = ()> + 'a>>;
 
     fn reconfigure(&mut self, _: &Config) {}
+
+    fn local(&mut self) -> Option<&mut LocalCluster> {
+        None
+    }
 
     /// Whether requests are enforced, and why not.
     fn enforcement(&self) -> allot_runner::Enforcement;

@@ -1,7 +1,7 @@
 //! The end of a turn: first the journal, then the cluster, and the replies once the disk has it all.
 
 use super::Engine;
-use allot_scheduler::{Event, Resources, TaskId};
+use allot_scheduler::{Event, Resource, Resources, TaskId};
 use anyhow::Context;
 
 impl Engine {
@@ -70,6 +70,9 @@ impl Engine {
     }
 
     pub(super) fn start_task(&mut self, task: TaskId, request: &Resources) {
+        if request[Resource::GPU] > 0 {
+            self.share_drains();
+        }
         self.cluster.start(task, request, &|| {
             self.journal.stored(task.job)?.context("the journal has lost the job's command")
         });

@@ -1,6 +1,7 @@
 //! Requests about jobs.
 
 use super::{Engine, now};
+use crate::cluster::Ticket;
 use crate::journal::Private;
 use crate::view::{JobView, Words};
 use allot_scheduler::{JobId, JobState, JobStatus, Name, Refusal, Scheduler, Submission};
@@ -67,6 +68,9 @@ impl Engine {
     ) -> Result<Result<JobId, Refusal>> {
         let outcomes = self.outcomes(&submission.after)?;
         let outcome = admit(&mut self.scheduler, submission, &outcomes);
+        if let (Ok(job), Some(number)) = (&outcome, private.client) {
+            self.expect_client(*job, Ticket { uid: private.uid, number });
+        }
         self.decide(Some(private));
         Ok(outcome)
     }

@@ -4,6 +4,7 @@ mod clock;
 mod commit;
 mod handle;
 mod jobs;
+mod local;
 mod nodes;
 mod startup;
 mod timers;
@@ -17,6 +18,7 @@ use crate::cluster::{Cluster, Report};
 use crate::journal::{Callback, Housekeeper, Private, Syncer, Writer};
 use crate::serve::Timings;
 use allot_formats::config::Config;
+use allot_runner::Usage;
 use allot_scheduler::{Event, Exit, JobId, NodeSpec, Scheduler, TaskId, Time, TooManyResources};
 use allot_sink_host::Supervisor;
 use std::collections::HashMap;
@@ -91,23 +93,24 @@ impl Engine {
     fn take_reports(&mut self, reports: &mut Vec<Report>) {
         let time = now();
         let began = self.timings.node_update.begin(time);
-        let mut any_ended = false;
+        let is_input = reports.iter().any(|report| !matches!(report, Report::Accepted(_)));
         for report in reports.drain(..) {
             match report {
                 Report::Accepted(took) => self.timings.commit_success.record(time, took),
-                Report::Ended(task, exit) => {
-                    self.task_ended(time, task, exit);
-                    any_ended = true;
-                }
+                Report::Ended(task, exit, usage) => self.task_ended(time, task, exit, usage),
+                Report::Abandoned(job) => self.abandon(job),
+                Report::GpusChanged => self.recount_gpus(),
+                Report::FailingGpu(gpu, jobs) => self.drain_failing(gpu, &jobs),
             }
         }
-        if any_ended {
+        if is_input {
             self.decide(None);
             self.timings.node_update.end(began);
         }
     }
 
-    fn task_ended(&mut self, time: Time, task: TaskId, exit: Exit) {
+    fn task_ended(&mut self, time: Time, task: TaskId, exit: Exit, usage: Usage) {
+        self.journal.add_usage(task.job, usage);
         if matches!(exit, Exit::Refused(_) | Exit::CannotStart(_)) {
             let started = self.scheduler.started(task).unwrap_or(time);
             self.timings
@@ -120,6 +123,9 @@ impl Engine {
 
     /// Follows every input. `private` belongs to the job that the input submitted.
     fn decide(&mut self, mut private: Option<Private>) {
+        if self.share_drains() {
+            self.recount_gpus();
+        }
         let (time, timing) = (self.scheduler.now(), &self.timings.allocate);
         let mut began = timing.begin(time);
         while self.scheduler.next_placement().is_some() {
@@ -149,7 +155,8 @@ impl Engine {
         config: Arc<Config>,
         nodes: Vec<NodeSpec>,
     ) -> Result<(), TooManyResources> {
-        self.set_nodes(nodes)?;
+        let local = self.cluster.local().map(|local| vec![local.node(&config)]);
+        self.set_nodes(local.unwrap_or(nodes))?;
         self.cluster.reconfigure(&config);
         if *self.scheduler.policy() != config.policy {
             self.scheduler.configure(now(), config.policy.clone());

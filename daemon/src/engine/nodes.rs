@@ -22,6 +22,9 @@ impl Engine {
             let unchanged = others.remove(node.name.as_str()).is_some_and(|known| {
                 node.resources.iter().all(|(name, _)| names.find_resource(name).is_some())
                     && known.total == names.resolve(&node.resources, Resources::ZERO)
+                    // What is known of this includes drains, so only nothing can be compared.
+&& known.unavailable.is_zero() && node.unavailable.is_empty()
+                    && known.foreign == names.resolve(&node.foreign, Resources::ZERO)
                     && known.labels == node.labels
             });
             !unchanged

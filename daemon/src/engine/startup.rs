@@ -78,7 +78,14 @@ pub fn start(
             watchers: HashMap::new(),
             stopped: false,
         };
-        ended.into_iter().for_each(|(task, exit)| engine.task_ended(now(), task, exit));
+        for (task, exit, usage) in ended {
+            engine.task_ended(now(), task, exit, usage);
+        }
+        for (job, ticket) in engine.journal.attached()? {
+            engine.expect_client(job, ticket);
+        }
+        // Repeated starts are given GPUs, so the cluster must know first which it may use.
+        engine.cluster.reconfigure(&config);
         engine.resume_tasks();
         engine.reconfigure(config.clone(), cluster::nodes(&machine, &config))?;
         engine.commit();

@@ -1,6 +1,9 @@
 //! The table of jobs: what each keeps private, and its summary once it has finished.
 
 use super::Seq;
+use crate::cluster::Ticket;
+use crate::cluster::pattern::Pattern;
+use allot_runner::{ResourceLimits, Usage};
 use allot_scheduler::{JobId, JobStatus, Name, Names, Time};
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -18,9 +21,18 @@ pub struct Private {
     /// One for each group.
     pub commands: Vec<Vec<OsString>>,
     pub keeps_output: bool,
-    /// Stored apart, once for all jobs that have the same.
+    /// In place of the files that allot keeps.
+    pub output: Option<Pattern>,
+    /// The ticket of the client whose input or terminal it has.
+    pub client: Option<u32>,
+    /// This and the rest are stored apart, once for all jobs that have the same.
     #[serde(skip)]
     pub environment: Vec<(OsString, OsString)>,
+    #[serde(skip)]
+    pub limits: ResourceLimits,
+    /// What is run in place of each command's first word.
+    #[serde(skip)]
+    pub script: Option<OsString>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,7 +84,11 @@ pub(super) enum Change {
         name: Name,
         user: Name,
         queue: Name,
-        private: Private,
+        private: Box<Private>,
+    },
+    Used {
+        job: JobId,
+        usage: Usage,
     },
     Moved {
         job: JobId,
@@ -98,10 +114,10 @@ impl Change {
     pub fn write(&self, db: &Connection) -> Result<()> {
         match self {
             Self::Submitted { job, seq, time, name, user, queue, private } => {
-                let environment =
-                    store_environment(db, &postcard::to_stdvec(&private.environment)?)?;
-                let sql = "INSERT INTO jobs (id, first_seq, submitted, name, user, queue, environment, private) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-                let private = postcard::to_stdvec(private)?;
+                let shared = (&private.environment, &private.limits, &private.script);
+                let environment = store_environment(db, &postcard::to_stdvec(&shared)?)?;
+                let sql = "INSERT INTO jobs (id, first_seq, submitted, name, user, queue, environment, private, client) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                let (client, private) = (private.client, postcard::to_stdvec(private)?);
                 db.prepare_cached(sql)?.execute(params![
                     job.0,
                     seq,
@@ -110,12 +126,17 @@ impl Change {
                     user.as_str(),
                     queue.as_str(),
                     environment,
-                    private
+                    private,
+                    client
                 ])?;
             }
             Self::Moved { job, queue } => {
                 db.prepare_cached("UPDATE jobs SET queue = ? WHERE id = ?")?
                     .execute(params![queue.as_str(), job.0])?;
+            }
+            Self::Used { job, usage } => {
+                let sql = "UPDATE jobs SET peak_memory = max(coalesce(peak_memory, 0), ?), cpu_micros = coalesce(cpu_micros, 0) + ? WHERE id = ?";
+                db.prepare_cached(sql)?.execute([usage.peak_memory, usage.cpu_micros, job.0])?;
             }
             Self::Finished { seq, finished } => {
                 let (status, summary) = (&finished.status, postcard::to_stdvec(finished)?);
@@ -158,13 +179,30 @@ pub(super) fn stored(db: &Connection, job: JobId) -> Result<Option<Stored>> {
     let mut rows = statement.query([row_id(job)])?;
     let Some(row) = rows.next()? else { return Ok(None) };
     let mut private: Private = postcard::from_bytes(row.get_ref(3)?.as_blob()?)?;
-    private.environment = postcard::from_bytes(row.get_ref(4)?.as_blob()?)?;
+    (private.environment, private.limits, private.script) =
+        postcard::from_bytes(row.get_ref(4)?.as_blob()?)?;
     Ok(Some(Stored {
         first_seq: row.get(0)?,
         last_seq: row.get(1)?,
         submitted: row.get(2)?,
         private,
     }))
+}
+
+pub(super) fn usage(db: &Connection, job: JobId) -> Result<Option<Usage>> {
+    let sql = "SELECT peak_memory, cpu_micros FROM jobs WHERE id = ? AND cpu_micros IS NOT NULL";
+    let read =
+        |row: &rusqlite::Row| Ok(Usage { peak_memory: row.get(0)?, cpu_micros: row.get(1)? });
+    Ok(db.prepare_cached(sql)?.query_row([row_id(job)], read).optional()?)
+}
+
+pub(super) fn attached(db: &Connection) -> Result<Vec<(JobId, Ticket)>> {
+    let sql = "SELECT id, client, private FROM jobs WHERE client IS NOT NULL AND finished IS NULL";
+    let read = |row: &rusqlite::Row| {
+        let Private { uid, .. } = postcard::from_bytes(row.get_ref(2)?.as_blob()?)?;
+        Ok((JobId(row.get(0)?), Ticket { uid, number: row.get(1)? }))
+    };
+    db.prepare(sql)?.query_and_then([], read)?.collect()
 }
 
 pub(super) fn finished(db: &Connection, job: JobId) -> Result<Option<Finished>> {

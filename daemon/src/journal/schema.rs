@@ -23,7 +23,9 @@ CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, first_seq INTEGER NOT NULL, submitted INTEGER NOT NULL,
     name TEXT NOT NULL, user TEXT NOT NULL, queue TEXT NOT NULL,
     environment INTEGER NOT NULL, private BLOB NOT NULL,
-    last_seq INTEGER, finished INTEGER, state TEXT, summary BLOB, output_bytes INTEGER);
+    last_seq INTEGER, finished INTEGER, state TEXT, summary BLOB, output_bytes INTEGER,
+    client INTEGER, peak_memory INTEGER, cpu_micros INTEGER);
+CREATE INDEX attached_jobs ON jobs (id) WHERE client IS NOT NULL AND finished IS NULL;
 ";
 
 fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {

@@ -1,6 +1,8 @@
 use super::jobs::{self, Change, Finished, Private, Stored};
 use super::page::OpenPage;
 use super::{Reader, Seq, schema};
+use crate::cluster::Ticket;
+use allot_runner::Usage;
 use allot_scheduler::{Event, JobId, Name, Names, Scheduler, Time};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -102,7 +104,7 @@ impl Writer {
                     name: spec.name.clone(),
                     user,
                     queue,
-                    private: private(),
+                    private: Box::new(private()),
                 });
             }
             Event::JobUpdated { job, from, to, .. } if from.queue != to.queue => {
@@ -111,6 +113,25 @@ impl Writer {
             Event::JobFinished(status) => self.changes.push(Change::finished(seq, status, names)),
             _ => {}
         }
+    }
+
+    /// Adds to the job's totals, with the next commit. It is in no event, so a task costs no bytes.
+    pub fn add_usage(&mut self, job: JobId, usage: Usage) {
+        match self.changes.last_mut() {
+            _ if usage == Usage::default() => {}
+            Some(Change::Used { job: last, usage: sum }) if *last == job => *sum += usage,
+            _ => self.changes.push(Change::Used { job, usage }),
+        }
+    }
+
+    /// Of the job's tasks that have ended.
+    pub fn usage(&self, job: JobId) -> Result<Option<Usage>> {
+        jobs::usage(&self.db.lock(), job)
+    }
+
+    /// The live jobs that have a client's input or terminal.
+    pub fn attached(&self) -> Result<Vec<(JobId, Ticket)>> {
+        jobs::attached(&self.db.lock())
     }
 
     /// The next commit seals what there is, so that retention can cut here.

@@ -13,10 +13,10 @@ pub use timings::{Latency, Timings};
 
 use crate::engine::{self, Handle, Parts};
 use crate::journal::Seq;
-use crate::state_dir::{SOCKET, StateDir};
+use crate::state_dir::{ATTACH_SOCKET, SOCKET, StateDir};
 use crate::{api, sinks};
 use allot_formats::config::{Config, DEFAULT_LISTEN};
-use allot_runner::machine::{self, Machine};
+use allot_runner::machine::Machine;
 use allot_sink_host::Supervisor;
 use anyhow::{Context, Result, bail};
 use sd_notify::NotifyState;
@@ -64,7 +64,7 @@ pub fn run(options: Options) -> Result<()> {
     let watcher = file
         .clone()
         .map(|file| watch::start(file, move |stamp| drop(saved.send(Prompt::Saved(stamp)))));
-    let machine = Arc::new(machine::detect());
+    let machine = Arc::new(crate::cluster::detect(&options.state_dir));
     let config =
         Arc::new(file.as_deref().map_or(Ok(Config::default()), |file| check(file, &machine))?);
     let (state_dir, _lock) = options.state_dir.claim()?;
@@ -110,7 +110,9 @@ pub fn run(options: Options) -> Result<()> {
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(&daemon, port, inbox));
-    std::fs::remove_file(daemon.state_dir.path().join(SOCKET)).ok();
+    for socket in [SOCKET, ATTACH_SOCKET] {
+        std::fs::remove_file(daemon.state_dir.path().join(socket)).ok();
+    }
     runtime.shutdown_background();
     daemon.sinks.shutdown();
     outcome

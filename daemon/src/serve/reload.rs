@@ -44,6 +44,7 @@ pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
     config.check_resources(&Vec::from_iter(offered.collect::<BTreeSet<_>>()))?;
     let in_file = || file.display().to_string();
     Scheduler::new().check_nodes(&nodes).context("resources").with_context(in_file)?;
+    crate::cluster::listed_gpus(&machine.gpus, &config).with_context(in_file)?;
     sinks::launcher().check(&sinks::settings(&config)).with_context(|| InSinks(in_file()))?;
     Ok(config)
 }

@@ -5,6 +5,7 @@ mod amounts;
 mod controls;
 mod event_json;
 mod event_text;
+mod gpus;
 mod job;
 mod metrics;
 mod queues;
@@ -17,6 +18,7 @@ mod words;
 
 pub use amounts::Amounts;
 pub use event_json::EventView;
+pub use gpus::{GpuView, GpusView, Outsider};
 pub use job::{GroupView, JobView, Moment, Span, state_name};
 pub use metrics::{Collect, Exposition, Metric, Series, daemon_metrics, scheduler_metrics};
 pub use queues::{NodeView, QueueView, Snapshot, queue_state};

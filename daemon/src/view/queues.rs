@@ -95,6 +95,8 @@ pub struct NodeView {
     pub cpu_weighted: bool,
     /// Why either is not.
     pub not_enforced_because: Option<String>,
+    #[serde(flatten)]
+    pub gpus: super::GpusView,
 }
 
 impl NodeView {
@@ -111,6 +113,7 @@ impl NodeView {
             memory_enforced: enforcement.memory.is_ok(),
             cpu_weighted: enforcement.cpu.is_ok(),
             not_enforced_because: enforcement.memory.clone().and(enforcement.cpu.clone()).err(),
+            gpus: Default::default(),
         }
     }
 }

@@ -5,6 +5,7 @@ mod defaults;
 mod mappings;
 mod queues;
 mod read;
+mod resources;
 mod simulated;
 pub(crate) mod write;
 
@@ -33,6 +34,8 @@ pub struct Config {
     pub policy: Arc<Policy>,
     /// What this machine offers. A resource that is left out is detected.
     pub resources: Amounts,
+    /// The devices, each a number or the start of a UUID, where `resources.gpu` lists them.
+    pub gpus: Vec<Name>,
     pub labels: Labels,
     /// In place of this machine.
     pub simulated: Option<Simulated>,
@@ -96,6 +99,7 @@ impl Default for Config {
         Self {
             policy: Arc::default(),
             resources: Amounts::new(),
+            gpus: Vec::new(),
             labels: Labels::new(),
             simulated: None,
             listen: Some(DEFAULT_LISTEN),

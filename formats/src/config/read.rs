@@ -33,7 +33,7 @@ const SINK_KEYS: [&str; 4] = ["plugin", "enabled", "snapshot_interval", "stall_t
 pub(super) fn config(root: &Node, file: &str) -> Result<(Config, Vec<(Name, Problem)>)> {
     root.expect_keys(&[KEYS, queues::PARENT_KEYS, queues::COMMON_KEYS])?;
     let mut config = Config::default();
-    root.set("resources", &mut config.resources, Node::amounts)?;
+    root.optional("resources", |node| super::resources::read(node, &mut config))?;
     root.set("labels", &mut config.labels, Node::labels)?;
     config.simulated = Simulated::read(root)?;
     root.set("listen", &mut config.listen, |node| node.or_none(|node| node.parse(address)))?;

@@ -50,13 +50,22 @@ fn subtree(top: &QueuePolicy, children: &Children) -> Mapping {
     written
 }
 
+fn offered(config: &Config) -> Value {
+    let mut offered = Value::from(amounts(&config.resources));
+    if !config.gpus.is_empty() {
+        let device = |name: &Name| name.parse::<u32>().map_or(name.as_str().into(), Value::from);
+        offered["gpu"] = config.gpus.iter().map(device).collect();
+    }
+    offered
+}
+
 /// All but the queues.
 pub(super) fn settings(config: &Config) -> Mapping {
     let Config { policy, retention, log, .. } = config;
     let model::Policy { preemption, backfill, .. } = &**policy;
     let is_real = config.simulated.is_none();
     map! {
-        "resources": if_given(is_real.then(|| amounts(&config.resources))),
+        "resources": if_given(is_real.then(|| offered(config))),
         "labels": if_given(is_real.then(|| labels(&config.labels))),
         "simulated": if_given(config.simulated.as_ref().map(Simulated::write)),
         "listen": or_none(config.listen.map(|address| address.to_string())),

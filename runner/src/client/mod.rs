@@ -5,6 +5,7 @@ mod link;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::pin::Pin;
 use std::process::Command;
@@ -13,7 +14,9 @@ use std::time::{Duration, Instant};
 
 use self::link::{Dialer, Link};
 use crate::protocol::{Greeting, Limits, Request, Start};
-use crate::{Adopted, Enforcement, Exit, Launch, Program, Report, RunId};
+use crate::{
+    Adopted, Attachment, Enforcement, Exit, Launch, Process, Program, Report, RunId, Usage,
+};
 
 const PROGRAM_SLOTS: u8 = 32;
 const REDIAL_PAUSE: Duration = Duration::from_secs(1);
@@ -30,6 +33,7 @@ pub struct Client {
 struct Live {
     /// Until the runner is known to have recorded it.
     launch: Option<Launch>,
+    main: Option<Process>,
     stop: Option<(Instant, Duration)>,
     /// Asked for while there was no runner.
     signal: Option<i32>,
@@ -52,8 +56,8 @@ impl Client {
         let client = Client {
             connection: Connection::Up(Session::new(link), Some(dialer)),
             enforcement,
-            live: adopted.running.iter().map(|task| (task.run, Live::default())).collect(),
-            unacknowledged: adopted.ended.iter().map(|(run, _)| *run).collect(),
+            live: adopted.running.iter().map(|task| (task.run, Live::of(task.main))).collect(),
+            unacknowledged: adopted.ended.iter().map(|(run, ..)| *run).collect(),
         };
         Ok((client, adopted))
     }
@@ -64,9 +68,28 @@ impl Client {
             return;
         }
         if let Some(session) = self.session() {
-            session.start(&launch);
+            session.start(&launch, Request::Start);
         }
         self.live.insert(launch.run, Live { launch: Some(launch), ..Live::default() });
+    }
+
+    /// Buffers the start of a command inside the run that `launch` names. It ends with that run, or
+    /// when `caller`, a socket, is hung up. Its [`Exit`] is sent there, and is not reported.
+    pub fn visit(&mut self, launch: &Launch, caller: OwnedFd) {
+        let Some(session) = self.session() else {
+            return Exit::Refused("the runner is being replaced".into()).send(caller);
+        };
+        let caller = Arc::new(Attachment { files: vec![caller], is_terminal: false });
+        session.link.outbox.attach(caller);
+        session.start(launch, Request::Visit);
+    }
+
+    /// The main process of each of these runs that is known to have started and not to have ended.
+    pub fn main_processes(
+        &self,
+        runs: impl std::ops::RangeBounds<RunId>,
+    ) -> impl Iterator<Item = (RunId, Process)> {
+        self.live.range(runs).filter_map(|(run, live)| Some((*run, live.main?)))
     }
 
     /// Buffers a stop: SIGTERM, then SIGKILL after `grace`. A second stop can only bring the
@@ -173,11 +196,11 @@ impl Client {
 
     fn take(&mut self, report: Report, into: &mut Vec<Report>) {
         match report {
-            Report::Started(run, _) => {
+            Report::Started(run, _, main) => {
                 let Some(live) = self.live.get_mut(&run) else { return };
-                live.launch = None;
+                (live.launch, live.main) = (None, Some(main));
             }
-            Report::Ended(run, _) => {
+            Report::Ended(run, ..) => {
                 if self.live.remove(&run).is_none() {
                     return;
                 }
@@ -189,20 +212,20 @@ impl Client {
 
     /// Reports what a new runner knows and we do not, and tells it what it has missed.
     fn catch_up(&mut self, adopted: Adopted, into: &mut Vec<Report>) {
-        for (run, exit) in adopted.ended {
-            self.take(Report::Ended(run, exit), into);
+        for (run, exit, usage) in adopted.ended {
+            self.take(Report::Ended(run, exit, usage), into);
             if !self.unacknowledged.contains(&run) {
                 self.acknowledge(&[run]);
             }
         }
-        let running: HashSet<RunId> = adopted.running.iter().map(|task| task.run).collect();
+        let running: BTreeMap<_, _> = adopted.running.iter().map(|it| (it.run, it.main)).collect();
         for (run, mut live) in std::mem::take(&mut self.live) {
-            match (running.contains(&run), live.launch.take()) {
-                (true, _) => drop(self.live.insert(run, Live::default())),
-                (false, Some(launch)) => self.start(launch),
-                (false, None) => {
+            match (running.get(&run), live.launch.take()) {
+                (Some(&main), _) => drop(self.live.insert(run, Live::of(main))),
+                (None, Some(launch)) => self.start(launch),
+                (None, None) => {
                     self.unacknowledged.insert(run);
-                    into.push(Report::Ended(run, Exit::StatusLost));
+                    into.push(Report::Ended(run, Exit::StatusLost, Usage::default()));
                 }
             }
             if let Some(signal) = live.signal {
@@ -216,6 +239,10 @@ impl Client {
 }
 
 impl Live {
+    fn of(main: Process) -> Self {
+        Self { main: Some(main), ..Self::default() }
+    }
+
     fn grace_left(&self) -> Option<Duration> {
         self.stop.map(|(asked, grace)| grace.saturating_sub(asked.elapsed()))
     }
@@ -243,15 +270,20 @@ impl Session {
         Box::new(Self { link, slots: Default::default(), oldest_slot: 0 })
     }
 
-    fn start(&mut self, launch: &Launch) {
+    fn start<'a>(&mut self, launch: &'a Launch, request: fn(Start<'a>) -> Request<'a>) {
         let slot = self.slot_of(&launch.program);
-        self.link.outbox.push(&Request::Start(Start {
+        let attachment = launch.attachment.as_ref();
+        attachment.into_iter().for_each(|files| self.link.outbox.attach(Arc::clone(files)));
+        self.link.outbox.push(&request(Start {
             run: launch.run,
             slot,
             env: Cow::Borrowed(&launch.env),
             output: launch.output.as_ref().map(Cow::Borrowed),
             limits: Limits { cpu_millis: launch.cpu_millis, memory: launch.memory },
             gpus: Cow::Borrowed(&launch.gpus),
+            devices: launch.devices.as_deref().map(Cow::Borrowed),
+            files: attachment.map_or(0, |attachment| attachment.files.len()),
+            is_terminal: attachment.is_some_and(|attachment| attachment.is_terminal),
         }));
     }
 

@@ -2,11 +2,13 @@
 
 mod gpus;
 pub(crate) mod hierarchy;
+mod survey;
 
 use std::path::Path;
 
 pub use self::gpus::Gpu;
 use self::hierarchy::Membership;
+pub use self::survey::{Occupant, Survey};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Machine {
@@ -16,22 +18,14 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
 }
 
-impl Machine {
-    /// The `CUDA_VISIBLE_DEVICES` of a task that holds these positions in `gpus`. Cards are named by
-    /// UUID, because CUDA and NVML number them differently. A position past the detected cards,
-    /// which a configuration may offer, stands as a number.
-    pub fn visible_devices(&self, positions: &[u32]) -> String {
-        let name = |&position: &u32| match self.gpus.get(position as usize) {
-            Some(gpu) => gpu.uuid.clone(),
-            None => position.to_string(),
-        };
-        positions.iter().map(name).collect::<Vec<_>>().join(",")
-    }
-}
-
 /// Honours this process's affinity, its `CUDA_VISIBLE_DEVICES`, and the limits of its cgroups and
 /// their ancestors.
 pub fn detect() -> Machine {
+    detect_among(Vec::new())
+}
+
+/// The same, with those of the `known` GPUs that have vanished since.
+pub fn detect_among(known: Vec<Gpu>) -> Machine {
     let cpus = rustix::thread::sched_getaffinity(None).map_or(1, |cpus| cpus.count());
     let system = rustix::system::sysinfo();
     #[allow(clippy::unnecessary_cast, reason = "it is narrower on 32-bit machines")]
@@ -42,7 +36,7 @@ pub fn detect() -> Machine {
         hostname: rustix::system::uname().nodename().to_string_lossy().into_owned(),
         cpu_millis: levels().filter_map(cpu_limit).fold(u64::from(cpus) * 1000, u64::min),
         memory_bytes: levels().filter_map(memory_limit).fold(memory, u64::min),
-        gpus: gpus::detect(),
+        gpus: gpus::detect(known),
     }
 }
 

@@ -6,14 +6,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::process::{self, Process};
-use super::spawn;
-use crate::Enforcement;
+use super::{devices, spawn};
 use crate::machine::hierarchy;
 use crate::protocol::Limits;
+use crate::{Enforcement, RunId, Usage};
 
 const LEAF: &str = "allot-daemon";
 const TASK_PREFIX: &str = "task-";
@@ -33,7 +34,14 @@ impl Cgroups {
         let root = own_root().ok_or("cgroup v2 is not mounted")?;
         let offered = fs::read_to_string(root.join("cgroup.controllers")).unwrap_or_default();
         let is_offered = |name: &str| offered.split_whitespace().any(|other| other == name);
-        if !is_offered("memory") && !is_offered("cpu") {
+        let gpus = match rustix::process::geteuid().is_root() {
+            true => devices::load(&[])
+                .map(drop)
+                .map_err(|error| format!("cannot load a device program: {error}")),
+            false => Err("the daemon does not run as root".into()),
+        };
+        // A device program needs no controller.
+        if !is_offered("memory") && !is_offered("cpu") && gpus.is_err() {
             return Err("cgroup v2 offers neither the memory nor the cpu controller here".into());
         }
         if !is_delegated(&root) {
@@ -52,7 +60,7 @@ impl Cgroups {
                 .map_err(|error| format!("cannot enable the {name} controller: {error}")),
             false => Err(format!("the {name} controller is not delegated")),
         };
-        let enforcement = Enforcement { memory: enable("memory"), cpu: enable("cpu") };
+        let enforcement = Enforcement { memory: enable("memory"), cpu: enable("cpu"), gpus };
         let _ = set(&root.join(LEAF), "cpu.weight", LEAF_WEIGHT);
         Ok(Self { root, enforcement })
     }
@@ -62,11 +70,19 @@ impl Cgroups {
     }
 
     /// The cgroup, and the descriptor with which a process is born in it.
-    pub fn create(&self, task: &str, limits: Limits) -> io::Result<(Cgroup, File)> {
+    pub fn create(
+        &self,
+        task: &str,
+        limits: Limits,
+        cards: Option<&[u32]>,
+    ) -> io::Result<(Cgroup, File)> {
         let cgroup = Cgroup::of(&self.root, task);
         fs::create_dir_all(&cgroup.0)?;
         self.apply(&cgroup, limits)?;
-        let dir = File::open(&cgroup.0)?;
+        let dir = cgroup.open()?;
+        if let (Ok(()), Some(minors)) = (&self.enforcement.gpus, cards) {
+            devices::allow_only(dir.as_fd(), minors)?;
+        }
         Ok((cgroup, dir))
     }
 
@@ -98,6 +114,24 @@ impl Cgroup {
         move |task| Some(Self::of(root.as_ref()?, task)).filter(|cgroup| cgroup.0.exists())
     }
 
+    pub fn open(&self) -> io::Result<File> {
+        File::open(&self.0)
+    }
+
+    /// `otherwise` gives what the kernel does not count here.
+    pub fn usage(&self, otherwise: Usage) -> Usage {
+        read_usage(&self.0, otherwise)
+    }
+
+    /// The same for a process outside the runner, which knows the run and a pid of it.
+    pub fn read_usage_of(run: RunId, pid: i32, otherwise: Usage) -> Usage {
+        let memberships = fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
+        let prefix = format!("{TASK_PREFIX}{run}@");
+        let name = memberships.split(['/', '\n']).find(|name| name.starts_with(&prefix));
+        let dir = name.and_then(|name| Some(own_root()?.join(name)));
+        dir.map_or(otherwise, |dir| read_usage(&dir, otherwise))
+    }
+
     pub fn pids(&self) -> Vec<i32> {
         pids_in(&self.0)
     }
@@ -117,6 +151,17 @@ impl Drop for Cgroup {
     /// The kernel refuses while a process is inside.
     fn drop(&mut self) {
         let _ = fs::remove_dir(&self.0);
+    }
+}
+
+fn read_usage(cgroup: &Path, otherwise: Usage) -> Usage {
+    let number = |file, prefix| {
+        let text = fs::read_to_string(cgroup.join(file)).ok()?;
+        text.lines().find_map(|line| line.strip_prefix(prefix)?.parse().ok())
+    };
+    Usage {
+        peak_memory: number("memory.peak", "").unwrap_or(otherwise.peak_memory),
+        cpu_micros: number("cpu.stat", "usage_usec ").unwrap_or(otherwise.cpu_micros),
     }
 }
 
@@ -146,10 +191,9 @@ fn is_delegated(root: &Path) -> bool {
 
 fn is_foreign(pid: i32, daemon: i32) -> bool {
     let runner = std::process::id() as i32;
-    let mut lineage = std::iter::successors(Some(pid), |pid| Process::seen_now(*pid).parent());
     // Pid 0 stands for a process of another namespace.
     (pid == 0 || Process::seen_now(pid).is_alive())
-        && !lineage.any(|pid| pid != 0 && (pid == daemon || pid == runner))
+        && !Process::lineage(pid).any(|pid| pid != 0 && (pid == daemon || pid == runner))
 }
 
 fn move_to_leaf(root: &Path) -> io::Result<()> {
@@ -186,8 +230,8 @@ mod tests {
         let dir = root.path().join("task-a");
         fs::create_dir(&dir).unwrap();
         files.iter().for_each(|file| fs::write(dir.join(file), "").unwrap());
-        let enforcement = Enforcement { memory, cpu: Ok(()) };
-        Cgroups { root: root.path().into(), enforcement }.create("a", limits).unwrap();
+        let enforcement = Enforcement { memory, cpu: Ok(()), gpus: Ok(()) };
+        Cgroups { root: root.path().into(), enforcement }.create("a", limits, None).unwrap();
         files.iter().map(|file| fs::read_to_string(dir.join(file)).unwrap()).collect()
     }
 
@@ -215,6 +259,15 @@ mod tests {
             fs::write(dir.path().join("memory.events"), events).unwrap();
             assert_eq!(cgroup.had_oom_kill(), expected);
         }
+    }
+
+    #[test]
+    fn the_cgroups_counts_go_before_those_of_processes() {
+        let (dir, seen) = (tempfile::tempdir().unwrap(), Usage { peak_memory: 1, cpu_micros: 2 });
+        fs::write(dir.path().join("cpu.stat"), "usage_usec 70\nuser_usec 50\n").unwrap();
+        assert_eq!(read_usage(dir.path(), seen), Usage { peak_memory: 1, cpu_micros: 70 });
+        fs::write(dir.path().join("memory.peak"), "4096\n").unwrap();
+        assert_eq!(read_usage(dir.path(), seen).peak_memory, 4096);
     }
 
     #[test]

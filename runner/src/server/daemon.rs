@@ -48,6 +48,10 @@ impl Daemon {
         self.outbox.send(&self.socket);
     }
 
+    fn image(&self, slot: u8) -> io::Result<Result<Rc<Image>, crate::Exit>> {
+        self.images.get(&slot).cloned().ok_or(io::ErrorKind::InvalidData.into())
+    }
+
     fn handle_requests(&mut self, tasks: &mut Tasks) -> io::Result<()> {
         while let Some(request) = self.inbox.pop()? {
             match request {
@@ -55,8 +59,13 @@ impl Daemon {
                     self.images.insert(slot, Image::new(&program).map(Rc::new));
                 }
                 Request::Start(start) => {
-                    let image = self.images.get(&start.slot).ok_or(io::ErrorKind::InvalidData)?;
-                    tasks.start(&start, image.clone());
+                    let streams = self.inbox.take_files(start.files)?;
+                    tasks.start(&start, self.image(start.slot)?, &streams);
+                }
+                Request::Visit(start) => {
+                    let mut streams = self.inbox.take_files(1 + start.files)?;
+                    let (caller, image) = (streams.remove(0), self.image(start.slot)?);
+                    tasks.visit(start, image, &streams, caller);
                 }
                 Request::Stop { run, grace } => tasks.stop(run, grace),
                 Request::Signal { run, signal } => tasks.signal(run, signal),

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::process::Process;
 use crate::protocol::Limits;
-use crate::{Exit, RunId};
+use crate::{Exit, RunId, Usage};
 
-const LOG: &str = "runs.v1";
+const LOG: &str = "runs.v2";
 const BOOT: &str = "boot";
 /// The log is rewritten once it has grown by this many records, beyond twice what it began with.
 const SLACK: usize = 20_000;
@@ -27,25 +27,19 @@ pub struct StartRecord {
     pub main: Process,
     pub limits: Limits,
     pub gpus: Vec<u32>,
-    /// Stored beside the rest, so that logs from before there were relays can be read.
-    #[serde(skip)]
     pub relay: Option<Process>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Record<'a> {
     Started(Cow<'a, StartRecord>),
-    Ended(RunId, Cow<'a, Exit>),
+    Ended(RunId, Cow<'a, Exit>, Usage),
     Acknowledged(RunId),
-    StartedWithRelay(Cow<'a, StartRecord>, Process),
 }
 
 impl StartRecord {
     pub fn as_record(&self) -> Record<'_> {
-        match self.relay {
-            Some(relay) => Record::StartedWithRelay(Cow::Borrowed(self), relay),
-            None => Record::Started(Cow::Borrowed(self)),
-        }
+        Record::Started(Cow::Borrowed(self))
     }
 
     pub fn frame_buffer(&self) -> Vec<u8> {
@@ -70,7 +64,7 @@ impl Record<'_> {
 #[derive(Debug, Default, PartialEq)]
 pub struct Contents {
     pub running: BTreeMap<RunId, StartRecord>,
-    pub ended: BTreeMap<RunId, Exit>,
+    pub ended: BTreeMap<RunId, (Exit, Usage)>,
 }
 
 pub struct Ledger {
@@ -104,8 +98,9 @@ impl Ledger {
         let mut contents = replay(&mut read_if_present(&dir.join(LOG))?.unwrap_or_default());
         if last_start == LastStart::EarlierBoot {
             let cut_off = std::mem::take(&mut contents.running).into_keys();
-            contents.ended.extend(cut_off.map(|run| (run, Exit::MachineDown)));
+            contents.ended.extend(cut_off.map(|run| (run, (Exit::MachineDown, Usage::default()))));
         }
+        contents.ended.retain(|run, _| !run.is_guest());
         let log = Err("it is not open yet".into());
         let (dir, unwritten) = (dir.to_owned(), Vec::new());
         Ok((Self { dir, log, unwritten, records_until_rewrite: 0, boot, last_start }, contents))
@@ -163,13 +158,9 @@ fn replay(bytes: &mut [u8]) -> Contents {
     for record in frames.filter_map(|frame| postcard::from_bytes_cobs(frame).ok()) {
         match record {
             Record::Started(start) => drop(contents.running.insert(start.run, start.into_owned())),
-            Record::StartedWithRelay(start, relay) => {
-                let start = StartRecord { relay: Some(relay), ..start.into_owned() };
-                contents.running.insert(start.run, start);
-            }
-            Record::Ended(run, exit) => {
+            Record::Ended(run, exit, usage) => {
                 contents.running.remove(&run);
-                contents.ended.insert(run, exit.into_owned());
+                contents.ended.insert(run, (exit.into_owned(), usage));
             }
             Record::Acknowledged(run) => drop(contents.ended.remove(&run)),
         }
@@ -217,7 +208,13 @@ mod tests {
 
     fn start(job: u64, gpus: Vec<u32>) -> StartRecord {
         StartRecord {
-            run: RunId { job, group: u16::MAX, index: u32::MAX, attempt: u32::MAX },
+            run: RunId {
+                job,
+                group: u16::MAX,
+                index: u32::MAX,
+                attempt: u32::MAX,
+                guest: u32::MAX,
+            },
             main: Process { pid: i32::MAX, born_by: u64::MAX },
             limits: Limits { cpu_millis: u64::MAX, memory: Some(u64::MAX) },
             gpus,
@@ -244,8 +241,8 @@ mod tests {
         let (mut ledger, _) = Ledger::open(dir.path()).unwrap();
         let kept = start(0, vec![1]);
         for job in 1..3 * SLACK as u64 {
-            let run = RunId { job, group: 0, index: 0, attempt: 0 };
-            ledger.push(&Record::Ended(run, Cow::Owned(Exit::Code(0))));
+            let run = RunId { job, group: 0, index: 0, attempt: 0, guest: 0 };
+            ledger.push(&Record::Ended(run, Cow::Owned(Exit::Code(0)), Usage::default()));
             ledger.push(&Record::Acknowledged(run));
             ledger.commit([kept.as_record()].into_iter());
         }

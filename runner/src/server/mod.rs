@@ -3,12 +3,14 @@
 mod cgroups;
 mod daemon;
 mod detach;
+mod devices;
 mod ending;
 mod ledger;
 mod notice;
 mod process;
 mod spawn;
 mod tasks;
+mod usage;
 
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io;
@@ -23,7 +25,9 @@ use rustix::io::Errno;
 
 use self::daemon::Daemon;
 use self::detach::Signals;
+pub use self::process::Process;
 use self::tasks::Tasks;
+pub use self::usage::measure;
 use crate::protocol::SOCKET;
 
 /// How long a new runner waits for the daemon that started it.
@@ -66,6 +70,7 @@ struct Ready {
     child: bool,
     termination: bool,
     adopted_task: bool,
+    caller: bool,
 }
 
 impl Runner {
@@ -84,6 +89,9 @@ impl Runner {
             }
             if ready.adopted_task {
                 self.tasks.check_adopted();
+            }
+            if ready.caller {
+                self.tasks.check_callers();
             }
             let reports = self.tasks.settle(&self.signals);
             if let Some(daemon) = &mut self.daemon {
@@ -122,6 +130,10 @@ impl Runner {
         let [child, termination] = self.signals.fds().map(readable);
         let mut fds = vec![socket, child, termination];
         fds.extend(self.tasks.adopted_fds().map(readable));
+        let callers = fds.len();
+        fds.extend(
+            self.tasks.caller_fds().map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::empty())),
+        );
 
         let deadline = self.tasks.deadline().into_iter().chain(self.expects_daemon_until).min();
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
@@ -135,7 +147,8 @@ impl Runner {
             socket: is_ready(&fds[0]),
             child: is_ready(&fds[1]),
             termination: is_ready(&fds[2]),
-            adopted_task: fds[3..].iter().any(is_ready),
+            adopted_task: fds[3..callers].iter().any(is_ready),
+            caller: fds[callers..].iter().any(is_ready),
         })
     }
 }

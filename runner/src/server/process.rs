@@ -10,7 +10,7 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 use rustix::time::ClockId;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: i32,
     /// A moment at which it was alive, in nanoseconds since boot. Whatever has the pid and started
@@ -33,6 +33,11 @@ impl Process {
         let stat = stat(self.pid)?;
         let started = stat.starttime * (1_000_000_000 / procfs::ticks_per_second());
         (started <= self.born_by && !has_ended(&stat)).then_some(stat.ppid)
+    }
+
+    /// This pid, and those of its ancestors.
+    pub(crate) fn lineage(pid: i32) -> impl Iterator<Item = i32> {
+        std::iter::successors(Some(pid), |pid| Self::seen_now(*pid).parent())
     }
 
     pub fn is_alive(self) -> bool {

@@ -1,10 +1,14 @@
 use std::fs;
 use std::time::Duration;
 
-use allot_runner::{Adopted, Exit, Running};
+use allot_runner::{Adopted, Exit, RunId};
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 use crate::rig::*;
+
+fn exits(adopted: &Adopted) -> Vec<(RunId, Exit)> {
+    adopted.ended.iter().map(|(run, exit, _)| (*run, exit.clone())).collect()
+}
 
 #[tokio::test]
 async fn a_new_daemon_adopts_tasks_and_exits_and_starts_nothing_twice() {
@@ -14,9 +18,10 @@ async fn a_new_daemon_adopts_tasks_and_exits_and_starts_nothing_twice() {
         rig.start(*job, script).await;
         rig.exit(1).await;
     }
-    let running = vec![Running { run: run(2), gpus: vec![2] }];
-    let ended = vec![(run(1), Exit::Code(3))];
-    assert_eq!(rig.connect().await, Adopted { running, ended, machine_went_down: false });
+    let adopted = rig.connect().await;
+    assert!(matches!(&adopted.running[..], [task] if task.run == run(2) && task.gpus == [2]));
+    assert_eq!(exits(&adopted), [(run(1), Exit::Code(3))]);
+    assert!(adopted.ended[0].2.peak_memory > 0 && !adopted.machine_went_down);
     for (job, script) in &scripts {
         rig.start(*job, script).await;
     }
@@ -24,7 +29,7 @@ async fn a_new_daemon_adopts_tasks_and_exits_and_starts_nothing_twice() {
     rig.disconnect().await;
     rig.go();
     rig.runner_has_left().await;
-    assert_eq!(rig.connect().await.ended, [(run(2), Exit::Code(4))]);
+    assert_eq!(exits(&rig.connect().await), [(run(2), Exit::Code(4))]);
     assert_eq!(rig.read("out"), "1\n2\n");
 }
 
@@ -96,7 +101,7 @@ async fn a_shutdown_is_not_a_failure() {
     signal(first, Signal::TERM);
     signal(runner, Signal::TERM);
     rig.runner_has_left().await;
-    assert_eq!(rig.connect().await.ended, [1, 2].map(|job| (run(job), Exit::MachineDown)));
+    assert_eq!(exits(&rig.connect().await), [1, 2].map(|job| (run(job), Exit::MachineDown)));
 }
 
 #[tokio::test]
@@ -110,9 +115,11 @@ async fn a_reboot_is_told_until_the_next_start() {
     fs::write(rig.path("runner/boot"), "an earlier boot").unwrap();
 
     let ended = vec![(run(1), Exit::Code(3)), (run(2), Exit::MachineDown)];
-    let expected = Adopted { running: Vec::new(), ended, machine_went_down: true };
-    assert_eq!(rig.connect().await, expected);
-    assert_eq!(rig.connect().await, expected);
+    let expected = (0, ended, true);
+    let gist =
+        |adopted: Adopted| (adopted.running.len(), exits(&adopted), adopted.machine_went_down);
+    assert_eq!(gist(rig.connect().await), expected);
+    assert_eq!(gist(rig.connect().await), expected);
     assert!(is_alive(rig.pid_in("pid").await), "a pid from an earlier boot was signalled");
     rig.complete(rig.script(3, "true")).await;
     assert!(!rig.connect().await.machine_went_down);
@@ -137,7 +144,7 @@ async fn while_nothing_can_be_written_starts_are_refused_and_exits_kept() {
     until("the task to be reaped", || stat(task).is_none().then_some(())).await;
 
     limit_files(rustix::process::getrlimit(Resource::Fsize).current);
-    assert!(rig.connect().await.ended.contains(&(run(1), Exit::Code(3))));
+    assert!(exits(&rig.connect().await).contains(&(run(1), Exit::Code(3))));
     assert_eq!(rig.complete(rig.script(4, "true")).await, Exit::Code(0));
 }
 

@@ -50,7 +50,8 @@ async fn another_user_can_reopen_the_streams() {
 async fn streams_that_share_a_file_stay_in_order() {
     let mut rig = Rig::new().await;
     let mut launch = rig.script(1, "for i in $(seq 500); do echo a; echo b >/dev/stderr; done");
-    launch.output = Some(Output { stdout: rig.path("out"), stderr: "out".into() });
+    launch.output =
+        Some(Output { stdout: rig.path("out"), stderr: "out".into(), is_users_own: false });
     assert_eq!(rig.complete(launch).await, Exit::Code(0));
     assert_eq!(rig.read("out"), "a\nb\n".repeat(500));
 }

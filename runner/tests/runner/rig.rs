@@ -22,7 +22,7 @@ pub struct Rig {
 }
 
 pub fn run(job: u64) -> RunId {
-    RunId { job, group: 0, index: 0, attempt: 0 }
+    RunId { job, group: 0, index: 0, attempt: 0, guest: 0 }
 }
 
 pub fn example(name: &str) -> PathBuf {
@@ -147,15 +147,22 @@ impl Rig {
             umask: 0o022,
             uid: rustix::process::geteuid().as_raw(),
             gid: rustix::process::getegid().as_raw(),
+            limits: Default::default(),
         };
         Launch {
             run: run(job),
             program: Arc::new(program),
             env: Vec::new(),
-            output: Some(Output { stdout: self.path("out"), stderr: self.path("err") }),
+            output: Some(Output {
+                stdout: self.path("out"),
+                stderr: self.path("err"),
+                is_users_own: false,
+            }),
             cpu_millis: 1000,
             memory: None,
             gpus: vec![job as u32],
+            devices: None,
+            attachment: None,
         }
     }
 
@@ -190,7 +197,7 @@ impl Rig {
     pub async fn exit(&mut self, job: u64) -> Exit {
         while !self.ended.contains_key(&run(job)) {
             for report in self.reports().await {
-                if let Report::Ended(run, exit) = report {
+                if let Report::Ended(run, exit, _) = report {
                     assert_eq!(self.ended.insert(run, exit), None, "{run} ended twice");
                 }
             }

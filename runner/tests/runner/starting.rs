@@ -13,9 +13,11 @@ use crate::rig::*;
 async fn a_start_and_then_its_end_are_reported() {
     let mut rig = Rig::new().await;
     rig.start(1, AWAIT_GO).await;
-    assert!(matches!(rig.reports().await[..], [Report::Started(id, _)] if id == run(1)));
+    assert!(matches!(rig.reports().await[..], [Report::Started(id, ..)] if id == run(1)));
     rig.go();
-    assert_eq!(rig.reports().await, [Report::Ended(run(1), Exit::Code(0))]);
+    assert!(
+        matches!(rig.reports().await[..], [Report::Ended(id, Exit::Code(0), _)] if id == run(1))
+    );
     assert_eq!(rig.complete(rig.script(2, "exit 3")).await, Exit::Code(3));
     assert_eq!(rig.complete(rig.script(3, "kill -KILL $$")).await, Exit::Signal(9));
     assert_eq!(rig.complete(rig.script(4, "kill -TERM $$")).await, Exit::Signal(15));
@@ -41,7 +43,11 @@ async fn bytes_that_are_not_utf8_survive() {
     program(&mut launch).argv.push(odd.clone());
     program(&mut launch).env.push(("V".into(), odd.clone()));
     program(&mut launch).cwd = folder.clone();
-    launch.output = Some(Output { stdout: odd.clone().into(), stderr: odd.clone().into() });
+    launch.output = Some(Output {
+        stdout: odd.clone().into(),
+        stderr: odd.clone().into(),
+        is_users_own: false,
+    });
     assert_eq!(rig.complete(launch).await, Exit::Code(0));
     assert_eq!(fs::read(folder.join(odd)).unwrap(), b"a\xff a\xff");
 }
@@ -104,7 +110,11 @@ async fn a_command_that_cannot_start_says_why() {
     fs::write(rig.path("plain"), "").unwrap();
     let mut lost = rig.launch(1, &["true"]);
     program(&mut lost).cwd = rig.path("absent");
-    let output = Some(Output { stdout: rig.path("out"), stderr: rig.path("absent/err") });
+    let output = Some(Output {
+        stdout: rig.path("out"),
+        stderr: rig.path("absent/err"),
+        is_users_own: false,
+    });
     let cases = [
         (lost, "cannot enter the working folder: no such folder"),
         (rig.launch(2, &["no-such-program"]), "cannot run no-such-program: not found"),
@@ -126,7 +136,8 @@ async fn a_command_that_cannot_start_says_why() {
 async fn a_start_that_hangs_holds_up_neither_other_tasks_nor_a_new_runner() {
     let mut rig = Rig::new().await;
     rustix::fs::mknodat(CWD, rig.path("fifo"), FileType::Fifo, Mode::RWXU, 0).unwrap();
-    let output = Some(Output { stdout: rig.path("fifo"), stderr: rig.path("err") });
+    let output =
+        Some(Output { stdout: rig.path("fifo"), stderr: rig.path("err"), is_users_own: false });
     for job in [1, 2] {
         let launch = Launch { output: output.clone(), ..rig.launch(job, &["true"]) };
         rig.client().start(launch);
@@ -151,7 +162,11 @@ async fn a_root_runner_does_everything_as_the_user() {
     }
     let as_user = |job, uid, cwd: &str, stdout: &str| {
         let mut launch = rig.script(job, "id -ru; id -u; id -G");
-        launch.output = Some(Output { stdout: rig.path(stdout), stderr: "/dev/null".into() });
+        launch.output = Some(Output {
+            stdout: rig.path(stdout),
+            stderr: "/dev/null".into(),
+            is_users_own: false,
+        });
         let program = program(&mut launch);
         (program.uid, program.gid, program.cwd) = (uid, 54322, rig.path(cwd));
         launch

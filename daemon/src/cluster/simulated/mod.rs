@@ -64,7 +64,7 @@ impl SimulatedCluster {
             (room, self.planned) = (room - taken, self.planned - taken);
             for (task, status) in due.get_mut().drain(..taken) {
                 if self.stopped.is_empty() || !self.stopped.remove(&task) {
-                    into.push(Report::Ended(task, Exit::Code(status.into())));
+                    into.push(Report::Ended(task, Exit::Code(status.into()), Default::default()));
                 }
             }
             if due.get().is_empty() {
@@ -97,13 +97,17 @@ impl Cluster for SimulatedCluster {
                 }
             }
             Err(error) => {
-                self.ready.push(Report::Ended(task, Exit::Refused(format!("{error:#}").into())));
+                self.ready.push(Report::Ended(
+                    task,
+                    Exit::Refused(format!("{error:#}").into()),
+                    Default::default(),
+                ));
             }
         }
     }
 
     fn stop(&mut self, task: TaskId, _: Millis) {
-        self.ready.push(Report::Ended(task, Exit::Signal(SIGTERM)));
+        self.ready.push(Report::Ended(task, Exit::Signal(SIGTERM), Default::default()));
         self.stopped.insert(task);
         if self.stopped.len() > self.planned / 2 {
             self.drop_stopped();
@@ -145,7 +149,6 @@ impl Cluster for SimulatedCluster {
     }
 
     fn enforcement(&self) -> Enforcement {
-        let why = Err("it is simulated, and runs nothing".to_owned());
-        Enforcement { memory: why.clone(), cpu: why }
+        Enforcement::none("it is simulated, and runs nothing")
     }
 }

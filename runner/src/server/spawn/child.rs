@@ -33,6 +33,9 @@ pub struct Plan {
     /// What `env` points to, besides the image.
     pub _overrides: Vec<CString>,
     pub output: Option<Streams>,
+    /// For the standard streams, from the first.
+    pub attached: Vec<RawFd>,
+    pub is_terminal: bool,
     pub ledger: RawFd,
     pub record: StartRecord,
     pub frame_buffer: Vec<u8>,
@@ -59,13 +62,26 @@ pub enum Step {
     OpenStdout,
     OpenStderr,
     Relay,
+    Attach,
+    SetLimits,
     Exec,
 }
 
 impl Step {
-    pub const ALL: [Step; 8] = {
+    pub const ALL: [Step; 10] = {
         use Step::*;
-        [Record, Isolate, BecomeUser, EnterFolder, OpenStdout, OpenStderr, Relay, Exec]
+        [
+            Record,
+            Isolate,
+            BecomeUser,
+            EnterFolder,
+            OpenStdout,
+            OpenStderr,
+            Relay,
+            Attach,
+            SetLimits,
+            Exec,
+        ]
     };
 }
 
@@ -84,15 +100,22 @@ pub fn become_task(plan: &mut Plan) -> ! {
 fn try_to_become_task(plan: &mut Plan, progress: &Progress) -> Result<Infallible, (Step, Errno)> {
     let during = |step| move |errno| (step, errno);
     record_start(plan).map_err(during(Step::Record))?;
+    attach(plan).map_err(during(Step::Attach))?;
     isolate(plan.output.as_ref().map(|streams| streams.relay)).map_err(during(Step::Isolate))?;
     if let Some(identity) = &plan.image.identity {
         become_user(identity).map_err(during(Step::BecomeUser))?;
     }
     rustix::process::chdir(plan.image.cwd.as_c_str()).map_err(during(Step::EnterFolder))?;
+    if plan.is_terminal {
+        rustix::process::ioctl_tiocsctty(rustix::stdio::stdin()).map_err(during(Step::Attach))?;
+    }
     if let Some(streams) = &plan.output {
-        streams.connect()?;
+        streams.connect(plan.image.umask)?;
     }
     rustix::process::umask(plan.image.umask);
+    for &(resource, limit) in &plan.image.limits {
+        rustix::process::setrlimit(resource, limit).map_err(during(Step::SetLimits))?;
+    }
     progress.exec_at.store(nanos_since_boot(), Release);
     Err((Step::Exec, search_and_exec(plan)))
 }
@@ -104,6 +127,18 @@ fn record_start(plan: &mut Plan) -> Result<(), Errno> {
     // SAFETY: it was open at `clone`, and this process has its own table of descriptors.
     let ledger = unsafe { BorrowedFd::borrow_raw(plan.ledger) };
     if rustix::io::write(ledger, frame)? == frame.len() { Ok(()) } else { Err(Errno::NOSPC) }
+}
+
+fn attach(plan: &Plan) -> Result<(), Errno> {
+    use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+    let count = if plan.is_terminal { 3 } else { plan.attached.len() };
+    let files = plan.attached.iter().cycle().take(count);
+    [dup2_stdin, dup2_stdout, dup2_stderr].into_iter().zip(files).try_for_each(
+        |(install, &file)| {
+            // SAFETY: it was open at `clone`, and this process has its own table of descriptors.
+            install(unsafe { BorrowedFd::borrow_raw(file) })
+        },
+    )
 }
 
 /// Comes before all that may hang, so that a hung task holds nothing of the runner's and can be

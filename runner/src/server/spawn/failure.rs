@@ -16,6 +16,8 @@ pub fn explain(plan: &Plan, step: Step, errno: i32) -> Exit {
         Step::OpenStdout => "cannot open the file for standard output",
         Step::OpenStderr => "cannot open the file for standard error",
         Step::Relay => "cannot set up the output",
+        Step::Attach => "cannot take the client's input or terminal",
+        Step::SetLimits => "cannot set the resource limits",
         Step::Exec => &format!("cannot run {}", program_name(plan)),
     };
     let cause = match (step, errno) {

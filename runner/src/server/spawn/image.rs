@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use nix::unistd::User;
 use rustix::fs::Mode;
-use rustix::process::Gid;
+use rustix::process::{Gid, Resource, Rlimit};
 
 use crate::{Exit, Program};
 
@@ -24,6 +24,7 @@ pub struct Image {
     env: Vec<CString>,
     pub cwd: CString,
     pub umask: Mode,
+    pub limits: Vec<(Resource, Rlimit)>,
     /// `None` where the runner is not root, and so already the user.
     pub identity: Option<Identity>,
 }
@@ -47,6 +48,7 @@ impl Image {
             env: env.collect::<Result<_, _>>()?,
             cwd: c_string(&program.cwd)?,
             umask: Mode::from_raw_mode(program.umask & 0o777),
+            limits: program.limits.changes(),
             identity: identity(program.uid, program.gid)?,
         })
     }

@@ -14,7 +14,7 @@ mod streams;
 use std::ffi::{CString, c_int, c_void};
 use std::io;
 use std::mem::ManuallyDrop;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -55,6 +55,8 @@ pub struct Setting<'a> {
     pub cgroup: Option<BorrowedFd<'a>>,
     /// For a task whose output is kept.
     pub relay: Option<&'a Relay>,
+    /// The files of its attachment.
+    pub streams: &'a [OwnedFd],
     pub marker: &'a str,
     /// In nanoseconds since boot.
     pub asked_at: u64,
@@ -116,13 +118,11 @@ fn plan(
         _overrides: overrides,
         image,
         output: match start.output.as_ref().zip(setting.relay) {
-            Some((output, relay)) => Some(Streams {
-                stdout: c_string(&output.stdout)?,
-                stderr: c_string(&output.stderr)?,
-                relay: relay.socket.as_raw_fd(),
-            }),
+            Some((output, relay)) => Some(Streams::new(output, relay.socket.as_raw_fd())?),
             None => None,
         },
+        attached: setting.streams.iter().map(AsRawFd::as_raw_fd).collect(),
+        is_terminal: start.is_terminal,
         ledger: setting.ledger.as_raw_fd(),
         frame_buffer: record.frame_buffer(),
         record,

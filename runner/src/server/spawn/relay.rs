@@ -5,20 +5,18 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, IoSliceMut, Read, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, Read, Write};
 use std::os::fd::{BorrowedFd, OwnedFd};
 
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SocketFlags, SocketType,
-};
+use rustix::net::{AddressFamily, RecvFlags, SocketFlags, SocketType};
 use rustix::process::{DumpableBehavior, Gid, Signal, Uid};
 use syscalls::{Sysno, syscall};
 
 use super::image::Identity;
+use crate::descriptors;
 use crate::server::process::Process;
 
 /// Tells a relay that its task is gone. A pipe that was handed to an outsider may never close.
@@ -83,15 +81,11 @@ fn isolate(
 fn receive(inbox: BorrowedFd) -> io::Result<Vec<Stream>> {
     let mut streams = Vec::new();
     loop {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let mut byte = [0];
-        let data = &mut [IoSliceMut::new(&mut byte)];
-        rustix::net::recvmsg(inbox, data, &mut control, RecvFlags::empty())?;
-        let Some(RecvAncillaryMessage::ScmRights(fds)) = control.drain().next() else {
+        let mut files = Vec::new();
+        if descriptors::receive(inbox, &mut [0], &mut files, RecvFlags::empty())? == 0 {
             return Ok(streams);
-        };
-        let mut files = fds.map(File::from);
+        }
+        let mut files = files.into_iter().map(File::from);
         streams.extend(files.next().zip(files.next()).map(|(pipe, file)| Stream { pipe, file }));
     }
 }

@@ -2,27 +2,49 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
-use std::io::IoSlice;
-use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd, RawFd};
 
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::Errno;
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::pipe::PipeFlags;
 
 use super::child::Step;
+use super::image::c_string;
+use crate::{Exit, Output, descriptors};
 
 pub struct Streams {
-    pub stdout: CString,
-    pub stderr: CString,
+    stdout: CString,
+    stderr: CString,
+    /// For files that the user named: the folders above them, outermost first.
+    folders: Option<Vec<CString>>,
     /// The socket of the task's relay.
     pub relay: RawFd,
 }
 
 impl Streams {
+    pub fn new(output: &Output, relay: RawFd) -> Result<Self, Exit> {
+        let folders = || {
+            let files = [&output.stdout, &output.stderr].into_iter();
+            let above: Vec<_> = files.flat_map(|file| file.ancestors().skip(1)).collect();
+            above.into_iter().rev().map(c_string).collect()
+        };
+        Ok(Self {
+            stdout: c_string(&output.stdout)?,
+            stderr: c_string(&output.stderr)?,
+            folders: output.is_users_own.then(folders).transpose()?,
+            relay,
+        })
+    }
+
     /// Comes after becoming the user, who may reopen only pipes of their own.
-    pub fn connect(&self) -> Result<(), (Step, Errno)> {
+    pub fn connect(&self, umask: Mode) -> Result<(), (Step, Errno)> {
+        if let Some(folders) = &self.folders {
+            rustix::process::umask(umask);
+            for folder in folders {
+                // Opening the file tells what is wrong.
+                let _ = rustix::fs::mkdir(folder.as_c_str(), Mode::from_raw_mode(0o777));
+            }
+        }
         let stdout = open(&self.stdout).map_err(|errno| (Step::OpenStdout, errno))?;
         let stderr = open(&self.stderr).map_err(|errno| (Step::OpenStderr, errno))?;
         self.redirect(stdout, stderr).map_err(|errno| (Step::Relay, errno))
@@ -46,20 +68,17 @@ impl Streams {
         let (reader, writer) = (until_exec(reader), until_exec(writer));
         // The task can reopen its pipe for reading, and take what the relay was woken for.
         rustix::fs::fcntl_setfl(reader, OFlags::NONBLOCK)?;
-        let fds = [reader, file];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&fds));
         // SAFETY: it was open at `clone`, and this process keeps it until `exec`.
         let relay = unsafe { BorrowedFd::borrow_raw(self.relay) };
-        rustix::net::sendmsg(relay, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
+        descriptors::send(relay, &[0], &[reader, file])?;
         Ok(writer)
     }
 }
 
+/// The runner's own umask leaves 0600 of the mode.
 fn open(path: &CStr) -> Result<BorrowedFd<'static>, Errno> {
     let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NOCTTY | OFlags::CLOEXEC;
-    rustix::fs::open(path, flags, Mode::RUSR | Mode::WUSR).map(until_exec)
+    rustix::fs::open(path, flags, Mode::from_raw_mode(0o666)).map(until_exec)
 }
 
 /// Dropping an `OwnedFd` calls the C library, so this one is left for `exec` to close.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Resource;
 
+use super::leftovers::LEFTOVER_GRACE;
 use super::{Origin, Task, Tasks};
 use crate::Exit;
 use crate::server::cgroups::Cgroup;
@@ -22,8 +23,13 @@ impl Tasks {
             let (run, main) = (record.run, record.main);
             let origin = Origin::Adopted { was_alive: main.is_alive() };
             let cgroup = find_cgroup(&self.name(run));
+            self.guests.extend(run.is_guest().then_some((run, None)));
             self.live.insert(run, Task::new(record, cgroup, origin));
             self.adopted.insert(run, (count < spare_fds).then(|| main.open()).flatten());
+        }
+        // Their callers were hung up on.
+        for guest in self.guests.keys().copied().collect::<Vec<_>>() {
+            self.stop(guest, LEFTOVER_GRACE);
         }
         self.check_adopted();
     }

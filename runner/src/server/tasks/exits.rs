@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::WaitOptions;
-
 use super::{Origin, Tasks};
 use crate::server::detach::Signals;
+use crate::server::usage;
 use crate::{Exit, Report, RunId};
 
 /// A shutdown signals processes one by one, so a task may die just before the runner hears of it.
@@ -16,13 +15,20 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(60);
 impl Tasks {
     pub fn reap(&mut self, signals: &Signals) {
         let mut exits = Vec::new();
-        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-            let code = status.exit_status().map(Exit::Code);
-            let exit = code.or(status.terminating_signal().map(Exit::Signal));
-            match self.children.remove(&pid.as_raw_pid()) {
-                Some(run) => exits.push((run, exit.unwrap_or(Exit::StatusLost))),
-                None if self.relays.remove(&pid.as_raw_pid()) => {}
-                None => self.sweep_by(Instant::now()),
+        while let Some((pid, exit, used)) = usage::reap_one() {
+            let owner = match self.children.remove(&pid) {
+                Some(run) => {
+                    exits.push((run, exit));
+                    Some(run)
+                }
+                None if self.relays.remove(&pid) => None,
+                None => {
+                    self.sweep_by(Instant::now());
+                    self.endings.iter().find(|(_, ending)| ending.has(pid)).map(|(run, _)| *run)
+                }
+            };
+            if let Some(task) = owner.and_then(|run| self.live.get_mut(&run.host())) {
+                task.usage += used;
             }
         }
         // A SIGTERM that came before these exits decides what they mean.
@@ -55,7 +61,8 @@ impl Tasks {
         {
             if let Some(at) = start_check.take() {
                 self.start_checks.remove(&(at, run));
-                self.reports.extend(spawn.time_to_exec().map(|time| Report::Started(run, time)));
+                let started = |time| Report::Started(run, time, task.record.main);
+                self.reports.extend(spawn.time_to_exec().map(started));
             }
             exit = spawn.failure().unwrap_or(exit);
             self.spawner.recycle(spawn);
@@ -66,11 +73,12 @@ impl Tasks {
             exit = Exit::MachineDown;
         } else if exit != Exit::Code(0) && task.cgroup.as_ref().is_some_and(|c| c.had_oom_kill()) {
             exit = Exit::OutOfMemory;
-        } else if !was_stopped && looks_like_shutdown(&exit) {
+        } else if !was_stopped && !run.is_guest() && looks_like_shutdown(&exit) {
             task.doubted_until = Some(Instant::now() + DOUBT);
         }
         task.exit = Some(exit);
         self.exited.insert(run);
+        self.dismiss_guests(run);
         if was_stopped {
             self.sweep_by(Instant::now());
         }

@@ -12,7 +12,7 @@ use crate::server::ending::Ending;
 use crate::server::process::{self, Process};
 
 /// For what a task leaves running when it ends by itself.
-const LEFTOVER_GRACE: Duration = Duration::from_secs(2);
+pub const LEFTOVER_GRACE: Duration = Duration::from_secs(2);
 /// No signal tells of the death of a process that is not our child.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -41,7 +41,9 @@ impl Tasks {
         self.claim_unknown_children(signals);
         for run in exited {
             let Some(task) = self.live.get(&run) else { continue };
-            if self.endings.get(&run).is_some_and(|ending| !ending.is_over()) {
+            if self.endings.get(&run).is_some_and(|ending| !ending.is_over())
+                || self.guests_of(run).next().is_some()
+            {
                 continue;
             }
             if let Some(until) = task.doubted_until.filter(|until| *until > now) {
@@ -107,8 +109,8 @@ impl Tasks {
     fn finish(&mut self, run: RunId) {
         self.exited.remove(&run);
         self.endings.remove(&run);
-        if let Some(exit) = self.live.remove(&run).and_then(|task| task.exit) {
-            self.end(run, exit);
+        if let Some(Task { exit: Some(exit), cgroup, usage, .. }) = self.live.remove(&run) {
+            self.end(run, exit, cgroup.map_or(usage, |cgroup| cgroup.usage(usage)));
         }
     }
 }

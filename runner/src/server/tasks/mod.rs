@@ -2,6 +2,7 @@
 
 mod adoption;
 mod exits;
+mod guests;
 mod leftovers;
 mod output;
 
@@ -24,14 +25,14 @@ use super::notice;
 use super::process::{OwnChildren, nanos_since_boot};
 use super::spawn::{Image, Relay, Setting, Spawn, Spawner};
 use crate::protocol::{Greeting, Start};
-use crate::{Adopted, Enforcement, Exit, Report, RunId, Running};
+use crate::{Adopted, Enforcement, Exit, Report, RunId, Running, Usage};
 
 /// A task that ends sooner has its start and its end reported together.
 const STARTED_DELAY: Duration = Duration::from_millis(10);
 
 pub struct Tasks {
     live: HashMap<RunId, Task>,
-    ended: BTreeMap<RunId, Exit>,
+    ended: BTreeMap<RunId, (Exit, Usage)>,
     /// Live tasks whose main process is our child and has not been reaped, by its pid.
     children: HashMap<i32, RunId>,
     /// The pids of relays that are our children and have not been reaped.
@@ -41,6 +42,8 @@ pub struct Tasks {
     /// Live tasks whose main process has ended.
     exited: BTreeSet<RunId>,
     endings: HashMap<RunId, Ending>,
+    /// Live tasks that are guests, with the caller's socket until it hangs up.
+    guests: BTreeMap<RunId, Option<OwnedFd>>,
     /// When to see whether a task has reached its command.
     start_checks: BTreeSet<(Instant, RunId)>,
     next_sweep: Option<Instant>,
@@ -60,6 +63,8 @@ struct Task {
     cgroup: Option<Cgroup>,
     origin: Origin,
     exit: Option<Exit>,
+    /// Of the processes that the runner has reaped.
+    usage: Usage,
     /// Until then, the exit may yet turn out to be part of a shutdown.
     doubted_until: Option<Instant>,
 }
@@ -77,7 +82,7 @@ enum Origin {
 
 impl Task {
     fn new(record: StartRecord, cgroup: Option<Cgroup>, origin: Origin) -> Self {
-        Self { record, cgroup, origin, exit: None, doubted_until: None }
+        Self { record, cgroup, origin, exit: None, usage: Usage::default(), doubted_until: None }
     }
 }
 
@@ -95,6 +100,7 @@ impl Tasks {
             adopted: HashMap::new(),
             exited: BTreeSet::new(),
             endings: HashMap::new(),
+            guests: BTreeMap::new(),
             start_checks: BTreeSet::new(),
             next_sweep: None,
             is_going_down: false,
@@ -113,29 +119,31 @@ impl Tasks {
     pub fn greet(&mut self, daemon: i32) -> Greeting {
         self.cgroups = Cgroups::claim(daemon);
         let mut running = Vec::new();
-        for Task { record, cgroup, .. } in self.live.values() {
+        for Task { record, cgroup, .. } in self.live.values().filter(|it| !it.record.run.is_guest())
+        {
             if let (Ok(cgroups), Some(cgroup)) = (&self.cgroups, cgroup) {
                 let _ = cgroups.apply(cgroup, record.limits);
             }
-            running.push(Running { run: record.run, gpus: record.gpus.clone() });
+            running.push(Running { run: record.run, main: record.main, gpus: record.gpus.clone() });
         }
         running.sort_by_key(|task| task.run);
-        let ended = self.ended.clone().into_iter().collect();
+        let ended =
+            self.ended.iter().map(|(run, (exit, used))| (*run, exit.clone(), *used)).collect();
         Greeting {
             adopted: Adopted { running, ended, machine_went_down: self.ledger.machine_went_down() },
             enforcement: match &self.cgroups {
                 Ok(cgroups) => cgroups.enforcement(),
-                Err(why) => Enforcement { memory: Err(why.clone()), cpu: Err(why.clone()) },
+                Err(why) => Enforcement::none(why),
             },
         }
     }
 
-    pub fn start(&mut self, start: &Start, image: Result<Rc<Image>, Exit>) {
+    pub fn start(&mut self, start: &Start, image: Result<Rc<Image>, Exit>, streams: &[OwnedFd]) {
         if self.live.contains_key(&start.run) || self.ended.contains_key(&start.run) {
             return;
         }
-        if let Err(exit) = image.and_then(|image| self.spawn(start, image)) {
-            self.end(start.run, exit);
+        if let Err(exit) = image.and_then(|image| self.spawn(start, image, streams)) {
+            self.end(start.run, exit, Usage::default());
         }
     }
 
@@ -179,6 +187,7 @@ impl Tasks {
             self.finish_exited(now, signals);
         }
         self.commit();
+        self.reports.retain(|(Report::Started(run, ..) | Report::Ended(run, ..))| !run.is_guest());
         std::mem::take(&mut self.reports)
     }
 
@@ -199,7 +208,7 @@ impl Tasks {
         self.is_going_down
     }
 
-    fn spawn(&mut self, start: &Start, image: Rc<Image>) -> Result<(), Exit> {
+    fn spawn(&mut self, start: &Start, image: Rc<Image>, streams: &[OwnedFd]) -> Result<(), Exit> {
         let (run, asked_at) = (start.run, nanos_since_boot());
         if self.is_going_down {
             return Err(Exit::Refused("the machine is shutting down".into()));
@@ -208,7 +217,15 @@ impl Tasks {
         let ledger = self.ledger.admit_start();
         let ledger =
             ledger.map_err(|why| Exit::Refused(format!("cannot record the start: {why}")))?;
-        let made = self.cgroups.as_ref().ok().map(|cgroups| cgroups.create(&name, start.limits));
+        let made = if run.is_guest() {
+            let hosts = self.live.get(&run.host()).and_then(|host| host.cgroup.as_ref());
+            hosts.map(|cgroup| cgroup.open().map(|dir| (None, dir)))
+        } else {
+            self.cgroups.as_ref().ok().map(|cgroups| {
+                let made = cgroups.create(&name, start.limits, start.devices.as_deref());
+                made.map(|(cgroup, dir)| (Some(cgroup), dir))
+            })
+        };
         let (cgroup, cgroup_dir) = made
             .transpose()
             .map_err(|error| Exit::Refused(format!("cannot make the task's cgroup: {error}")))?
@@ -222,6 +239,7 @@ impl Tasks {
             ledger,
             cgroup: cgroup_dir.as_ref().map(AsFd::as_fd),
             relay: relay.as_ref(),
+            streams,
             marker: &marker,
             asked_at,
         };
@@ -231,17 +249,17 @@ impl Tasks {
         self.start_checks.insert((check_at, run));
         self.children.insert(record.main.pid, run);
         let origin = Origin::Spawned { spawn: Some(spawn), start_check: Some(check_at) };
-        self.live.insert(run, Task::new(record, cgroup, origin));
+        self.live.insert(run, Task::new(record, cgroup.flatten(), origin));
         Ok(())
     }
 
     fn check_start(&mut self, run: RunId, now: Instant) {
-        let origin = self.live.get_mut(&run).map(|task| &mut task.origin);
-        let Some(Origin::Spawned { spawn: held, start_check }) = origin else { return };
+        let Some(Task { record, origin, .. }) = self.live.get_mut(&run) else { return };
+        let Origin::Spawned { spawn: held, start_check } = origin else { return };
         let Some(spawn) = held else { return };
         *start_check = None;
         match spawn.time_to_exec() {
-            Some(time) => self.reports.push(Report::Started(run, time)),
+            Some(time) => self.reports.push(Report::Started(run, time, record.main)),
             None => drop(self.start_checks.insert((*start_check.insert(now + spawn.age()), run))),
         }
         if start_check.is_none()
@@ -264,15 +282,23 @@ impl Tasks {
         self.next_sweep = Some(self.next_sweep.map_or(at, |next| next.min(at)));
     }
 
-    fn end(&mut self, run: RunId, exit: Exit) {
-        self.ledger.push(&Record::Ended(run, Cow::Borrowed(&exit)));
-        self.reports.push(Report::Ended(run, exit.clone()));
-        self.ended.insert(run, exit);
+    fn end(&mut self, run: RunId, exit: Exit, usage: Usage) {
+        self.ledger.push(&Record::Ended(run, Cow::Borrowed(&exit), usage));
+        if let Some(caller) = self.guests.remove(&run) {
+            caller.into_iter().for_each(|caller| exit.send(caller));
+            // Its host may have been waiting for it.
+            return self.sweep_by(Instant::now());
+        }
+        self.reports.push(Report::Ended(run, exit.clone(), usage));
+        self.ended.insert(run, (exit, usage));
     }
 
     fn commit(&mut self) {
         let live = self.live.values().map(|task| task.record.as_record());
-        let ended = self.ended.iter().map(|(run, exit)| Record::Ended(*run, Cow::Borrowed(exit)));
+        let ended = self
+            .ended
+            .iter()
+            .map(|(run, (exit, used))| Record::Ended(*run, Cow::Borrowed(exit), *used));
         self.ledger.commit(live.chain(ended));
     }
 }

@@ -1,0 +1,169 @@
+//! The second socket, over which a client hands its input or its terminal to a task.
+//!
+//! The client sends a [`Hello`] behind its length, with the files. No data passes the daemon.
+
+use super::Api;
+use super::caller::{Caller, Peer, find};
+use super::wire::Text;
+use crate::cluster::{Ticket, Visit};
+use crate::engine::Engine;
+use allot_runner::{Attachment, Exit, descriptors};
+use allot_scheduler::{JobId, TaskId};
+use anyhow::{Result, bail, ensure};
+use rustix::net::{RecvFlags, Shutdown};
+use serde::{Deserialize, Serialize};
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+use tokio::io::Interest;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::oneshot;
+
+const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+const PSEUDO_TERMINAL_MAJOR: u32 = 136;
+
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    pub is_terminal: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Purpose {
+    /// For the job that is submitted with this ticket. One byte comes back when it starts, and
+    /// hanging up cancels it.
+    Run { ticket: u32 },
+    /// The command's [`Exit`] comes back, and hanging up ends it.
+    Exec { job: JobId, task: Option<u32>, command: Vec<Text>, terminal_type: Option<String> },
+}
+
+/// What a client sent. Closing a file may wait for its file system, so that is left to another thread.
+#[derive(Default)]
+struct Unchecked(Vec<OwnedFd>);
+
+impl Drop for Unchecked {
+    fn drop(&mut self) {
+        let files = std::mem::take(&mut self.0);
+        if !files.is_empty() {
+            tokio::task::spawn_blocking(move || drop(files));
+        }
+    }
+}
+
+impl Unchecked {
+    /// Only pipes and pseudo-terminals, which can hold up neither the engine nor the runner.
+    async fn check(mut self, is_terminal: bool) -> Result<Attachment> {
+        if !is_terminal && self.0.iter().all(|file| rustix::pipe::fcntl_getpipe_size(file).is_ok())
+        {
+            return Ok(Attachment { files: std::mem::take(&mut self.0), is_terminal });
+        }
+        let is_pseudo_terminal = |file: &OwnedFd| {
+            rustix::fs::fstat(file).is_ok_and(|stat| {
+                rustix::fs::FileType::from_raw_mode(stat.st_mode).is_char_device()
+                    && rustix::fs::major(stat.st_rdev) == PSEUDO_TERMINAL_MAJOR
+            })
+        };
+        let files = std::mem::take(&mut self.0);
+        let check = move || {
+            ensure!(
+                is_terminal && matches!(&files[..], [only] if is_pseudo_terminal(only)),
+                "a task takes pipes, or one pseudo-terminal"
+            );
+            Ok(Attachment { files, is_terminal })
+        };
+        tokio::task::spawn_blocking(check).await?
+    }
+}
+
+pub(super) async fn serve(api: Api, mut listener: UnixListener) {
+    loop {
+        let ((socket, _), api) = (axum::serve::Listener::accept(&mut listener).await, api.clone());
+        tokio::spawn(async move {
+            if let Err(error) = converse(&api, &socket).await {
+                Exit::Refused(format!("{error:#}")).send(&socket);
+            }
+        });
+    }
+}
+
+async fn receive(socket: &UnixStream, bytes: &mut [u8], files: &mut Unchecked) -> Result<usize> {
+    let once = || Ok(descriptors::receive(socket, bytes, &mut files.0, RecvFlags::DONTWAIT)?);
+    Ok(socket.async_io(Interest::READABLE, once).await?)
+}
+
+async fn hear(socket: &UnixStream) -> Result<(Purpose, Attachment)> {
+    let (mut message, mut files, mut piece) = (Vec::new(), Unchecked::default(), [0; 4096]);
+    loop {
+        let count = receive(socket, &mut piece, &mut files).await?;
+        message.extend(&piece[..count]);
+        ensure!(count > 0 && (1..=3).contains(&files.0.len()), "expected from one to three files");
+        let Some((length, body)) = message.split_first_chunk() else { continue };
+        let length = u32::from_be_bytes(*length) as usize;
+        ensure!(length <= super::MAX_BODY_BYTES, "the command is too long");
+        if body.len() >= length {
+            let Hello { is_terminal, purpose } = serde_json::from_slice(body)?;
+            return Ok((purpose, files.check(is_terminal).await?));
+        }
+    }
+}
+
+async fn converse(api: &Api, socket: &UnixStream) -> Result<()> {
+    let (purpose, attachment) = tokio::time::timeout(HELLO_PATIENCE, hear(socket)).await??;
+    let caller = api.accounts.caller(Peer::of(socket)).await?;
+    match purpose {
+        Purpose::Run { ticket } => {
+            accompany(api, socket, Ticket { uid: caller.uid, number: ticket }, attachment).await;
+            Ok(())
+        }
+        Purpose::Exec { job, task, command, terminal_type } => {
+            rustix::net::shutdown(socket, Shutdown::Read)?;
+            let answers = rustix::io::fcntl_dupfd_cloexec(socket, 0)?;
+            let command = command.into_iter().map(Into::into).collect();
+            let visit = move |engine: &mut Engine| {
+                let task = host(engine, &caller, job, task)?;
+                engine.visit(task, Visit { command, terminal_type, attachment }, answers)
+            };
+            api.daemon.engine.ask(visit).await?
+        }
+    }
+}
+
+async fn accompany(api: &Api, socket: &UnixStream, ticket: Ticket, attachment: Attachment) {
+    let (started, has_started) = oneshot::channel();
+    api.daemon.engine.tell(move |engine| {
+        if let Some(local) = engine.cluster.local() {
+            local.arrive(ticket, attachment, started);
+        }
+    });
+    let announce = async {
+        if has_started.await.is_ok() {
+            descriptors::send(socket, &[0], &[]).ok();
+        }
+        std::future::pending().await
+    };
+    let (mut byte, mut files) = ([0], Unchecked::default());
+    tokio::select! { _ = receive(socket, &mut byte, &mut files) => {}, () = announce => {} }
+    api.daemon.engine.tell(move |engine| {
+        engine.cluster.local().into_iter().for_each(|local| local.clients.leave(ticket));
+    });
+}
+
+/// An administrator may not either, since the command would run as the job's user.
+fn host(engine: &Engine, caller: &Caller, job: JobId, index: Option<u32>) -> Result<TaskId> {
+    let user = find(engine, job)?.status.spec.user;
+    ensure!(
+        engine.journal.stored(job)?.is_some_and(|stored| stored.private.uid == caller.uid),
+        "permission denied: job {job} belongs to {user}, who alone may run commands in it"
+    );
+    let running = engine.scheduler.running_tasks(job).into_iter().map(|running| running.task);
+    let tasks: Vec<_> = running.filter(|task| index.is_none_or(|it| it == task.index)).collect();
+    match (&tasks[..], index) {
+        ([task], _) | ([task, ..], Some(_)) => Ok(*task),
+        ([], Some(index)) => bail!("task {job}.{index} is not running"),
+        ([], None) => bail!("job {job} is not running"),
+        ([task, ..], None) => bail!(
+            "job {job} has {} running tasks; name one, such as {job}.{}",
+            tasks.len(),
+            task.index
+        ),
+    }
+}
