@@ -29,4 +29,5 @@ mod terminal;
 mod users;
 mod watch;
 mod what_if;
+mod why;
 mod yarn;

@@ -63,8 +63,8 @@ pub enum Command {
     Jobs(JobsArgs),
     /// Show one job
     Show { job: Selector },
-    /// Say why a job waits
-    Why { job: Selector },
+    /// Say why a job waits or waited, why a queue is under its capacity, or why a node is idle
+    Why(super::why::WhyArgs),
     /// Print a job's output
     Logs {
         job: Selector,

@@ -1,11 +1,11 @@
-//! `jobs`, `show` and `why`.
+//! `jobs` and `show`.
 
 use super::args::{JobsArgs, Selector};
 use super::client::Client;
 use super::print::{self, short_queue};
 use crate::api::details::{PrivateView, UsageView};
 use crate::api::wire::{JobsQuery, Text};
-use crate::view::{GroupView, JobView, ReasonView, WhyView};
+use crate::view::{GroupView, JobView, ReasonView};
 use allot_formats::units::{Amount, Elapsed};
 use allot_scheduler::Time;
 use anyhow::Result;
@@ -216,40 +216,4 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
     rows.extend(usage_rows(&job, &usage));
     rows.extend(private.into_iter().flat_map(private_rows));
     print::table(&[], rows.into_iter().filter_map(|(key, value)| Some(vec![key.into(), value?])))
-}
-
-pub async fn why(client: &mut Client, job: Selector, json: bool) -> Result<()> {
-    let id = client.select_one(job).await?;
-    let why: WhyView = client.get(&format!("jobs/{id}/why")).await?;
-    if json {
-        return print::json(&why);
-    }
-    let job = format!("Job {id} ({})", why.name);
-    print::line(match (&why.reason, why.running, &why.cause) {
-        (Some(reason), 0, _) => {
-            format!("{job} waits on {}: {}.", reason.code.as_str(), reason.message)
-        }
-        (Some(reason), running, _) => format!(
-            "{job} has {running} running and {} waiting on {}: {}.",
-            why.pending,
-            reason.code.as_str(),
-            reason.message
-        ),
-        (None, 1.., _) => format!("{job} is running, and none of its tasks waits."),
-        (None, _, Some(cause)) => format!("{job} has finished as {}: {cause}.", why.state),
-        (None, _, None) => format!("{job} has {}.", why.state),
-    })?;
-    why.also.iter().try_for_each(|reason| {
-        print::line(format!("Also {}: {}.", reason.code.as_str(), reason.message))
-    })?;
-    why.notes.iter().try_for_each(print::line)?;
-    match (why.waited.is_empty(), why.reason.is_some()) {
-        (true, true) => Ok(()),
-        (true, false) => print::line("It did not have to wait."),
-        (false, still) => print::line(format!(
-            "It {}waited {}.",
-            if still { "has " } else { "" },
-            print::waited(&why.waited)
-        )),
-    }
 }

@@ -18,6 +18,7 @@ mod report;
 mod run;
 mod simulate;
 mod submit;
+mod why;
 
 use crate::serve;
 use crate::state_dir::StateDir;
@@ -78,7 +79,7 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::Logs { job, follow, task } => output::logs(client, job, follow, task, json).await,
         Command::Jobs(filter) => jobs::list(client, filter, json).await,
         Command::Show { job } => jobs::show(client, job, json).await,
-        Command::Why { job } => jobs::why(client, job, json).await,
+        Command::Why(args) => why::why(client, args, json).await,
         Command::History(filter) => history::print(client, filter, json).await,
         Command::Queues { users } => queues::queues(client, users, json).await,
         Command::Report(args) => report::report(client, args, json).await,

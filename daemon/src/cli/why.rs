@@ -1,0 +1,124 @@
+//! `allot why`.
+
+use super::args::{Selector, moment};
+use super::client::{Client, with_query};
+use super::print;
+use crate::api::why::WhyQuery;
+use crate::view::{JobView, PlaceWhy, WhyView};
+use allot_formats::units::{Elapsed, parse_duration};
+use allot_scheduler::{Millis, Time};
+use anyhow::{Result, bail};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("subject").required(true).args(["job", "queue", "node"]))]
+pub struct WhyArgs {
+    /// An id, or `last`
+    job: Option<Selector>,
+    /// Why this queue is under its capacity
+    #[arg(short, long)]
+    queue: Option<String>,
+    /// Why this node is idle
+    #[arg(long)]
+    node: Option<String>,
+    /// As it stood at a time (2027-01-31 14:00), so long ago (2h), or so long into the job (+35s)
+    #[arg(long, value_name = "TIME", value_parser = when)]
+    at: Option<When>,
+    /// Only the reasons and the time waited, which is much quicker
+    #[arg(long, requires = "job")]
+    brief: bool,
+    /// Add when it waited on what
+    #[arg(long, requires = "job")]
+    timeline: bool,
+}
+
+#[derive(Clone, Copy)]
+enum When {
+    At(Time),
+    AfterSubmission(Millis),
+}
+
+fn when(text: &str) -> Result<When> {
+    Ok(match text.strip_prefix('+') {
+        Some(after) => When::AfterSubmission(parse_duration(after)?),
+        None => When::At(moment(text)?),
+    })
+}
+
+pub async fn why(client: &mut Client, args: WhyArgs, json: bool) -> Result<()> {
+    let job = match args.job {
+        Some(job) => Some(client.select_one(job).await?),
+        None => None,
+    };
+    let at_ms = match (args.at, job) {
+        (None, _) => None,
+        (Some(When::At(time)), _) => Some(time),
+        (Some(When::AfterSubmission(after)), Some(id)) => {
+            let job: JobView = client.get(&format!("jobs/{id}")).await?;
+            Some(job.submitted.millis().saturating_add(after))
+        }
+        (Some(When::AfterSubmission(_)), None) => {
+            bail!("a time with + counts from a job's submission, so it needs a job")
+        }
+    };
+    let query = WhyQuery { at_ms, brief: args.brief, timeline: args.timeline };
+    if let Some(id) = job {
+        let why: WhyView = client.get(&with_query(&format!("jobs/{id}/why"), &query)?).await?;
+        return if json { print::json(&why) } else { print_job(&why, at_ms.is_some()) };
+    }
+    let kind = if args.queue.is_some() { "queues" } else { "nodes" };
+    let name = args.queue.or(args.node).unwrap_or_default();
+    let path = format!("{kind}/{}/why", utf8_percent_encode(&name, NON_ALPHANUMERIC));
+    let why: PlaceWhy = client.get(&with_query(&path, &query)?).await?;
+    if json {
+        return print::json(&why);
+    }
+    let heading = at_ms.map(|_| format!("At {}:", print::moment(why.at)));
+    heading.into_iter().chain(why.notes).try_for_each(print::line)
+}
+
+fn print_job(why: &WhyView, in_the_past: bool) -> Result<()> {
+    let mut lines = Vec::from_iter(in_the_past.then(|| format!("At {}:", print::moment(why.at))));
+    let job = format!("Job {} ({})", why.id, why.name);
+    lines.push(match (&why.reason, why.running, &why.cause) {
+        (Some(reason), 0, _) => {
+            format!("{job} waits on {}: {}.", reason.code.as_str(), reason.message)
+        }
+        (Some(reason), running, _) => format!(
+            "{job} has {running} running and {} waiting on {}: {}.",
+            why.pending,
+            reason.code.as_str(),
+            reason.message
+        ),
+        (None, 1.., _) => format!("{job} is running, and none of its tasks waits."),
+        (None, _, Some(cause)) => format!("{job} has finished as {}: {cause}.", why.state),
+        (None, _, None) => format!("{job} has {}.", why.state),
+    });
+    lines.extend(
+        why.also.iter().map(|also| format!("Also {}: {}.", also.code.as_str(), also.message)),
+    );
+    lines.extend(why.notes.iter().cloned());
+    lines.extend(why.ahead.as_ref().map(|ahead| ahead.message.clone()));
+    lines.extend(match (why.waited.is_empty(), why.reason.is_some()) {
+        (true, true) => None,
+        (true, false) => Some("It did not have to wait.".into()),
+        (false, true) => Some(format!("It has waited {}.", print::waited(&why.waited))),
+        (false, false) => Some(format!("It waited {}.", print::waited(&why.waited))),
+    });
+    lines.extend(why.timeline.iter().flatten().map(|stretch| {
+        let length = Elapsed(stretch.to.millis() - stretch.from.millis());
+        format!("  {}  {length} on {}", print::moment(stretch.from), stretch.code.as_str())
+    }));
+    lines.extend(why.estimate.as_ref().map(|estimate| estimate.message.clone()));
+    lines.extend(match why.remedies.len() {
+        0 => None,
+        1 => Some("To start it now:".into()),
+        _ => Some("To start it now, do any one of these:".into()),
+    });
+    lines.extend(why.remedies.iter().map(|remedy| match &remedy.command {
+        Some(command) => format!("  - {}: {command}", remedy.message),
+        None => format!("  - {}", remedy.message),
+    }));
+    lines.into_iter().try_for_each(print::line)
+}
