@@ -58,7 +58,7 @@ impl Scheduler {
         if standing == Standing::Promised {
             return unused;
         }
-        let mut claimed = account.claimed;
+        let mut claimed = *account.claimed;
         if standing != Standing::Ordinary {
             for need in
                 limit.reservations.iter().filter_map(|&leaf| self.disregarded(leaf, standing))

@@ -4,6 +4,9 @@ use crate::*;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+/// Room for this many events is kept between inputs.
+const EVENTS_KEPT: usize = 1 << 15;
+
 /// The whole state of one cluster's scheduling. It does no I/O and reads no clock, so the same
 /// inputs give the same events.
 ///
@@ -39,6 +42,7 @@ pub struct Scheduler {
     pub(crate) nodes: Vec<Node>,
     pub(crate) jobs: Arena<JobSlot, Job>,
     pub(crate) slots: Map<JobId, JobSlot>,
+    pub(crate) recent_groups: RecentGroups,
     pub(crate) accounts: Arena<AccountId, Account>,
     pub(crate) classes: Classes,
     pub(crate) gates: Gates,
@@ -86,6 +90,7 @@ impl Scheduler {
             nodes: Vec::new(),
             jobs: Arena::default(),
             slots: Map::default(),
+            recent_groups: RecentGroups::default(),
             accounts: Arena::default(),
             classes: Classes::default(),
             gates: Gates::default(),
@@ -107,6 +112,8 @@ impl Scheduler {
     /// The events since the last call, in order, each with its time.
     pub fn drain_events(&mut self) -> std::vec::Drain<'_, (Time, Event)> {
         self.agenda.newcomers.clear();
+        // One input may have filled a whole cluster.
+        self.events.shrink_to(EVENTS_KEPT.max(4 * self.events.len()));
         self.events.drain(..)
     }
 

@@ -35,6 +35,7 @@ impl Scheduler {
         after.dedup();
         let job = JobId(self.last_job + 1);
         self.agenda.newcomers.push((self.events.len(), job));
+        let groups = self.recent_groups.share(&groups);
         let spec =
             Box::new(JobSpec { groups, queue, priority, name, user: who.user, after, terms });
         self.emit(Event::JobSubmitted { job, spec, waits: None });

@@ -100,12 +100,14 @@ impl Scheduler {
     /// The same as [`Self::task_ended`] for each, but faster on a large cluster.
     pub fn tasks_ended(&mut self, now: Time, ends: &[(TaskId, Exit)]) {
         let first_event = self.events.len();
-        for batch in ends.chunks(BATCH) {
-            self.foresee_ends(batch);
-            for (task, exit) in batch {
-                self.task_ended(now, *task, exit.clone());
+        self.moving_afterwards(|this| {
+            for batch in ends.chunks(BATCH) {
+                this.foresee_ends(batch);
+                for (task, exit) in batch {
+                    this.task_ended(now, *task, exit.clone());
+                }
             }
-        }
+        });
         let leaves = self.events[first_event..].iter().filter_map(|(_, event)| match event {
             Event::TaskEnded(end) => Some(end.owner.queue),
             _ => None,
@@ -153,7 +155,7 @@ impl Scheduler {
             if finished {
                 let status = self.status(job);
                 if status.state != JobState::Succeeded {
-                    doomed.extend(&job.dependents);
+                    doomed.extend(job.dependents.iter());
                 }
                 self.emit(Event::JobFinished(Box::new(status)));
             }

@@ -82,7 +82,7 @@ impl Scheduler {
         }
         let (policy, moves) = (&target.policy, target.id != Some(job.spec.queue));
         let mut spec = job.spec.clone();
-        for (at, group) in job.groups().zip(&mut spec.groups) {
+        for (at, group) in job.groups().zip(std::sync::Arc::make_mut(&mut spec.groups.0)) {
             let chosen = update.group.is_none_or(|only| only == at);
             let changes = if chosen { update } else { &Update::default() };
             group.max_running = changes.max_running.unwrap_or(group.max_running);

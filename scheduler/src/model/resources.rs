@@ -111,8 +111,12 @@ pub(crate) const WHOLE: u64 = 1 << 32;
 /// it. Division rounds correctly on every platform, so equal ratios give equal numbers.
 #[inline]
 pub(crate) fn fraction(part: u64, whole: u64) -> u64 {
+    fixed_point(part as i64 as f64 / whole.max(1) as i64 as f64)
+}
+
+#[inline]
+pub(crate) fn fixed_point(ratio: f64) -> u64 {
     const MOST: f64 = ((1u64 << 50) - 1) as f64;
-    let ratio = part as i64 as f64 / whole.max(1) as i64 as f64;
     (ratio * WHOLE as f64).min(MOST) as i64 as u64
 }
 

@@ -153,10 +153,29 @@ pub struct Submission {
     pub terms: Option<Arc<Terms>>,
 }
 
+/// A job's groups. Like jobs share one copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Groups(pub(crate) Arc<[Group]>);
+
+impl std::ops::Deref for Groups {
+    type Target = [Group];
+    fn deref(&self) -> &[Group] {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a Groups {
+    type Item = &'a Group;
+    type IntoIter = std::slice::Iter<'a, Group>;
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 /// A job as it was accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobSpec {
-    pub groups: SmallVec<[Group; 1]>,
+    pub groups: Groups,
     pub queue: QueueId,
     pub priority: i32,
     pub name: Name,

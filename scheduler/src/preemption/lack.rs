@@ -40,7 +40,7 @@ impl Scheduler {
     /// What is claimed under an account and will not give way to the waiter.
     fn firm_claims(&self, id: AccountId, waiter: &Waiter) -> Load {
         let account = &self.accounts[id];
-        let mut claimed = account.claimed;
+        let mut claimed = *account.claimed;
         for &leaf in account.limit.iter().flat_map(|limit| &limit.reservations) {
             let later = || self.disregarded(leaf, Standing::Holder(waiter.leaf)).is_some();
             let gives_way = |held: &&Reservation| {

@@ -98,7 +98,8 @@ impl Scheduler {
             }
         }
         for (id, account) in self.accounts.iter() {
-            let kept = (account.used, account.claimed, account.running_tasks, account.pending_jobs);
+            let kept =
+                (account.used, *account.claimed, account.running_tasks, account.pending_jobs);
             ensure!(
                 kept == accounts.get(&id).copied().unwrap_or_default(),
                 "the books of {:?} do not add up",
@@ -125,7 +126,7 @@ impl Scheduler {
             });
             let lingering = gpus(node.outage.as_ref().map_or(0, |outage| outage.lingering));
             ensure!(
-                node.leaving + &lingering == leaving,
+                *node.leaving + &lingering == leaving,
                 "a node has lost count of what is leaving"
             );
         }

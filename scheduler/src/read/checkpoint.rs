@@ -82,7 +82,7 @@ impl Scheduler {
                 .iter()
                 .map(|progress| StoredGroup {
                     begun: progress.begun,
-                    requeued: progress.requeued.clone(),
+                    requeued: BTreeMap::clone(&progress.requeued),
                     apart: progress.apart.clone(),
                 })
                 .collect(),
@@ -121,10 +121,11 @@ impl Scheduler {
         let JobStatus { id, spec, counts, submitted, started, waited, mishaps, .. } = stored.status;
         let slot = self.add_job(id, spec, counts.into_iter(), started)?;
         let job = &mut self.jobs[slot];
-        (job.submitted, job.waits, job.mishaps) = (submitted, Clock::showing(waited), mishaps);
+        (job.submitted, job.mishaps) = (submitted, mishaps);
+        job.waits.set(Clock::showing(waited));
         for (progress, group) in job.progress.iter_mut().zip(stored.groups) {
-            (progress.begun, progress.requeued, progress.apart) =
-                (group.begun, group.requeued, group.apart);
+            (progress.begun, progress.apart) = (group.begun, group.apart);
+            progress.requeued.set(group.requeued);
         }
         if let Some(restraints) = stored.restraints {
             self.set_restraints(slot, *restraints);

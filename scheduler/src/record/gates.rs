@@ -74,7 +74,7 @@ impl Scheduler {
         let read = |meter: Option<Meter>| {
             meter.map(|meter| self.gates.read(meter, self.now)).unwrap_or_default()
         };
-        job.waits = job.waits.plus(read(old)).minus(read(meter));
+        job.waits.set(job.waits.get().plus(read(old)).minus(read(meter)));
         if let Some(Meter::Gate(gate)) = meter {
             self.gates.all[gate].users += 1;
         }
@@ -85,6 +85,7 @@ impl Scheduler {
 
     pub(crate) fn waited(&self, job: &Job) -> Waited {
         job.waits
+            .get()
             .plus(job.meter.map(|meter| self.gates.read(meter, self.now)).unwrap_or_default())
             .waited()
     }

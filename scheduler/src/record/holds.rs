@@ -115,12 +115,12 @@ impl Scheduler {
     pub(crate) fn add_promise(&mut self, node: NodeId, promise: Promise) -> Option<()> {
         self.nodes.get(node.index())?;
         let (slot, need) = (promise.job, promise.need);
-        let promised = &mut self.jobs[slot].progress.get_mut(usize::from(promise.group))?.promised;
+        let promised = &mut *self.jobs[slot].progress.get_mut(usize::from(promise.group))?.promised;
         promised.insert(promised.partition_point(|&other| other <= node), node);
         self.book(self.jobs[slot].member, |account| account.claimed.add(&need));
         self.promised_nodes.insert(node);
         self.change_node(node, |node| {
-            node.promised += &need.resources;
+            *node.promised += &need.resources;
             node.promises.push(promise);
         });
         self.sync_job(slot);
@@ -144,11 +144,11 @@ impl Scheduler {
         if promises.len() == 1 {
             self.promised_nodes.remove(&node);
         }
-        let promised = &mut self.jobs[slot].progress_mut(group).promised;
+        let promised = &mut *self.jobs[slot].progress_mut(group).promised;
         promised.remove(promised.binary_search(&node).ok()?);
         self.book(self.jobs[slot].member, |account| account.claimed.subtract(&need));
         self.change_node(node, |node| {
-            node.promised -= &need.resources;
+            *node.promised -= &need.resources;
             node.promises.remove(at);
         });
         Some(())

@@ -19,11 +19,12 @@ impl Scheduler {
     pub(crate) fn add_job(
         &mut self,
         id: JobId,
-        spec: JobSpec,
+        mut spec: JobSpec,
         counts: impl Iterator<Item = TaskCounts>,
         started: Option<Time>,
     ) -> Option<JobSlot> {
         self.queues.get(spec.queue).filter(|queue| queue.leaf)?;
+        spec.groups = self.recent_groups.share(&spec.groups);
         let user = self.names.user(&spec.user);
         let begin = |(group, counts): (&Group, _)| Progress {
             counts,
@@ -52,8 +53,8 @@ impl Scheduler {
             meter: None,
             progress,
             spec,
-            waits: Clock::default(),
-            dependents: Vec::new(),
+            waits: Waits::default(),
+            dependents: Rare::default(),
             counted_as_held_back: false,
         });
         self.last_job = self.last_job.max(id.0);
@@ -146,8 +147,8 @@ impl Scheduler {
         self.leave_queue(job.member, job.started);
         // After any other end they are cancelled, by events of their own.
         if status.state == JobState::Succeeded {
-            for dependent in job.dependents {
-                if let Some(&slot) = self.slots.get(&dependent) {
+            for dependent in job.dependents.iter() {
+                if let Some(&slot) = self.slots.get(dependent) {
                     self.jobs[slot].unmet -= 1;
                     self.sync_job(slot);
                 }

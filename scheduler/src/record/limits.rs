@@ -19,7 +19,7 @@ impl Scheduler {
         if !std::mem::replace(&mut limit.on_agenda, true) {
             self.agenda.limits.push(id);
         }
-        if account.claimed != Load::default() {
+        if *account.claimed != Load::default() {
             self.agenda.ripe.extend(std::mem::take(&mut self.agenda.stalled));
         }
         for leaf in smallvec::SmallVec::<[_; 4]>::from_slice(&limit.reservations) {

@@ -32,23 +32,40 @@ impl Scheduler {
         let (mut next, mut changed) = (Some(member), reshaped);
         while let Some(id) = next {
             changed |= id == account && leaf_changed;
-            let account = &self.accounts[id];
+            let account = &mut self.accounts[id];
             next = account.parent;
-            match account.listed {
-                Some(old) if !changed && account.limit.is_none() && !account.line.is_empty() => {
-                    self.shift(id, old);
-                }
-                _ => changed = self.refresh_account(id),
+            let stays = account.listed.is_some() && !account.line.is_empty() && !changed;
+            if account.limit.is_some() || !stays && (next.is_some() || account.line.is_empty()) {
+                changed = self.refresh_account(id);
+            } else if !self.agenda.moves_wait {
+                self.shift(id);
+            } else if !std::mem::replace(&mut account.must_move, true) {
+                self.agenda.moves.push(id);
             }
         }
     }
 
-    fn shift(&mut self, id: AccountId, old: Entry) {
+    /// Moves each account once, however often `change` alters its usage. It must not read the order.
+    pub(crate) fn moving_afterwards(&mut self, change: impl FnOnce(&mut Self)) {
+        self.agenda.moves_wait = true;
+        change(self);
+        self.agenda.moves_wait = false;
+        while let Some(id) = self.agenda.moves.pop() {
+            if let Some(account) = self.accounts.get_mut(id) {
+                account.must_move = false;
+                self.shift(id);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn shift(&mut self, id: AccountId) {
         self.note_over_capacity(id);
-        let new = Entry { key: self.key(id), ..old };
-        let account = &mut self.accounts[id];
-        account.listed = Some(new);
-        if let Some(parent) = account.parent.filter(|_| new.key != old.key) {
+        let account = &self.accounts[id];
+        let (Some(old), Some(parent)) = (account.listed, account.parent) else { return };
+        let new = Entry { key: self.key_of(account), ..old };
+        if new.key != old.key {
+            self.accounts[id].listed = Some(new);
             self.accounts[parent].line.shift(old.key, new);
         }
     }
@@ -108,33 +125,44 @@ impl Scheduler {
         parent.sight.widen(&shown)
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_over_capacity(&mut self, id: AccountId) {
         let account = &self.accounts[id];
         if account.level.user.is_some() {
             return;
         }
-        let queue = &mut self.queues[account.level.queue];
-        if !account.used.resources.fits_in(&queue.capacity) {
-            queue.over_since.get_or_insert(self.now);
-        } else if let Some(since) = queue.over_since.take() {
-            grown_to(&mut self.counts.queues, account.level.queue).over_capacity +=
-                self.now - since;
+        let queue = &self.queues[account.level.queue];
+        if account.used.resources.fits_in(&queue.capacity) == queue.over_since.is_some() {
+            self.cross_capacity(account.level.queue);
+        }
+    }
+
+    fn cross_capacity(&mut self, id: QueueId) {
+        let over_since = &mut self.queues[id].over_since;
+        match over_since.take() {
+            None => *over_since = Some(self.now),
+            Some(since) => grown_to(&mut self.counts.queues, id).over_capacity += self.now - since,
         }
     }
 
     /// The largest part of `capacity` that `used` takes in any one resource.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn dominant(&self, used: impl Fn(Resource) -> u64, capacity: &Resources) -> u64 {
-        let part = |resource| match (used(resource), capacity[resource]) {
-            (0, _) => 0,
-            (amount, 0) => NO_CAPACITY + fraction(amount, self.total[resource]),
-            (amount, capacity) => fraction(amount, capacity),
+        // Where a capacity is zero the ratio is infinite or, if nothing is used, passed over.
+        let larger = |most: f64, at| {
+            let ratio = used(at) as i64 as f64 / capacity[at] as i64 as f64;
+            if ratio > most { ratio } else { most }
         };
-        Resource::all().take(self.names().resources.len()).map(part).fold(0, u64::max)
+        let mut most = larger(larger(0.0, Resource::CPU), Resource::MEMORY);
+        most = (2..self.names().resources.len() as u8).map(Resource).fold(most, larger);
+        if most < f64::INFINITY {
+            return fixed_point(most);
+        }
+        let lacking = Resource::all().filter(|&at| capacity[at] == 0 && used(at) > 0);
+        NO_CAPACITY + lacking.map(|at| fraction(used(at), self.total[at])).fold(0, u64::max)
     }
 
-    #[inline]
+    #[inline(always)]
     fn queue_key(&self, account: &Account) -> u128 {
         let queue = &self.queues[account.level.queue];
         let usage = self.dominant(|at| account.committed_of(at), &queue.capacity);
@@ -142,9 +170,12 @@ impl Scheduler {
         band << 126 | queue.seat | u128::from(usage) << 59
     }
 
-    #[inline]
     pub(crate) fn key(&self, id: AccountId) -> u128 {
-        let account = &self.accounts[id];
+        self.key_of(&self.accounts[id])
+    }
+
+    #[inline(always)]
+    fn key_of(&self, account: &Account) -> u128 {
         if account.level.user.is_none() {
             return self.queue_key(account);
         }
@@ -160,6 +191,7 @@ impl Scheduler {
         }
     }
 
+    #[inline(always)]
     fn weighted_usage(&self, member: &Account, used: impl Fn(Resource) -> u64) -> u64 {
         let usage = self.dominant(used, &self.queues[member.level.queue].capacity);
         match member.weight {

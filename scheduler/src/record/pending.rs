@@ -88,7 +88,7 @@ impl Scheduler {
         progress.counts.killed += pending;
         let mut first = std::mem::replace(&mut progress.begun, all);
         let Apart { taken, held } = progress.apart.take().map(|apart| *apart).unwrap_or_default();
-        for (index, _) in std::mem::take(&mut progress.requeued).into_iter().chain(held) {
+        for (index, _) in std::mem::take(&mut *progress.requeued).into_iter().chain(held) {
             if let Some(position) = job.position(Task { group, index }) {
                 job.note_unsuccessful(dropped(group, position..position + 1));
             }

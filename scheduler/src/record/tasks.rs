@@ -26,7 +26,8 @@ impl Scheduler {
         let progress = job.progress.get_mut(usize::from(group))?;
         progress.counts.pending = progress.counts.pending.checked_sub(1)?;
         progress.counts.running += 1;
-        let mut tries = progress.requeued.remove(&index).unwrap_or_else(|| {
+        let requeued = progress.requeued.existing().and_then(|tasks| tasks.remove(&index));
+        let mut tries = requeued.unwrap_or_else(|| {
             progress.pass_index();
             Tries::default()
         });
@@ -157,10 +158,10 @@ impl Scheduler {
         self.clear_timers(slot, task, &run);
         self.change_node(run.node, |node| {
             node.residents[run.place as usize].stopping = true;
-            node.leaving += &request;
+            *node.leaving += &request;
         });
         self.refresh_outage(run.node);
-        self.book(member, |account| account.leaving += &request);
+        self.book(member, |account| *account.leaving += &request);
         Some(())
     }
 
@@ -227,8 +228,8 @@ impl Scheduler {
             self.take_back_gpus(run.node, task);
         }
         if run.stop.is_some() {
-            self.nodes[run.node.index()].leaving -= &request;
-            self.book(member, |account| account.leaving -= &request);
+            *self.nodes[run.node.index()].leaving -= &request;
+            self.book(member, |account| *account.leaving -= &request);
         }
         self.change_node(run.node, |node| {
             node.used -= &request;

@@ -1,4 +1,4 @@
-use super::GateId;
+use super::{GateId, Rare};
 use crate::index::{Entry, Line, Mask, Sight};
 use crate::{Demand, Level, Ppm, QueueId, Resource, Resources, id};
 
@@ -14,7 +14,7 @@ pub(crate) struct Load {
 }
 
 impl Load {
-    pub fn new(resources: Resources, jobs: u32) -> Self {
+    pub const fn new(resources: Resources, jobs: u32) -> Self {
         Self { resources, jobs, no_borrow: false }
     }
 
@@ -65,9 +65,9 @@ pub(crate) struct Account {
     pub level: Level,
     pub used: Load,
     /// What reservations and promises below will take once they are met.
-    pub claimed: Load,
+    pub claimed: Rare<Load>,
     /// Held by tasks that have been told to stop.
-    pub leaving: Resources,
+    pub leaving: Rare<Resources>,
     pub running_tasks: u64,
     /// Kept on members alone.
     pub pending_tasks: u64,
@@ -84,6 +84,8 @@ pub(crate) struct Account {
     pub within_capacity: Mask,
     /// On a leaf, whether it has its one reservation.
     pub has_reservation: bool,
+    /// Whether it is among the agenda's moves.
+    pub must_move: bool,
 }
 
 impl Account {
@@ -92,8 +94,8 @@ impl Account {
             parent,
             level,
             used: Load::default(),
-            claimed: Load::default(),
-            leaving: Resources::ZERO,
+            claimed: Rare::default(),
+            leaving: Rare::default(),
             running_tasks: 0,
             pending_tasks: 0,
             pending_jobs: 0,
@@ -104,6 +106,7 @@ impl Account {
             sight: Sight::NONE,
             within_capacity: Mask::MAX,
             has_reservation: false,
+            must_move: false,
         }
     }
 

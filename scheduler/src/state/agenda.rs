@@ -15,6 +15,9 @@ pub(crate) struct Agenda {
     pub reordered: Vec<QueueId>,
     /// Queues with a new policy, whose limits and members have yet to follow it.
     pub refit: Vec<QueueId>,
+    /// Accounts that have yet to move in their lines, while `moves_wait`.
+    pub moves: Vec<AccountId>,
+    pub moves_wait: bool,
     /// Limits whose verdicts may have changed.
     pub limits: Vec<AccountId>,
     /// Reserved nodes whose room or outlook has changed. They stay until a task with a time limit waits.

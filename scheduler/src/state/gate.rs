@@ -4,7 +4,7 @@
 //! to the nodes, which classes share as far as their paths do. So a verdict is recorded once however
 //! many jobs it holds up, and no job is touched when it changes.
 
-use super::{AccountId, Arena};
+use super::{AccountId, Arena, Rare};
 use crate::index::ShapeId;
 use crate::{Code, Map, QueueId, Time, Waited, id};
 use std::array::from_fn;
@@ -48,6 +48,32 @@ impl Clock {
 
     pub fn showing(waited: Waited) -> Self {
         Self(from_fn(|at| waited.0.get(at).copied().unwrap_or(0)))
+    }
+}
+
+/// The first of the two last codes, which are all that most jobs ever wait on.
+const COMMON: usize = Code::Reserved as usize;
+
+pub(crate) type RareWaits = [u64; COMMON];
+
+/// A job's [`Clock`], kept small, and without the time in which no check failed.
+#[derive(Clone, Default)]
+pub(crate) struct Waits {
+    rare: Rare<RareWaits>,
+    common: [u64; PASSING - COMMON],
+}
+
+impl Waits {
+    pub fn get(&self) -> Clock {
+        let mut clock = Clock::default();
+        clock.0[..COMMON].copy_from_slice(&*self.rare);
+        clock.0[COMMON..PASSING].copy_from_slice(&self.common);
+        clock
+    }
+
+    pub fn set(&mut self, clock: Clock) {
+        self.rare.set(from_fn(|at| clock.0[at]));
+        self.common = from_fn(|at| clock.0[COMMON + at]);
     }
 }
 

@@ -1,4 +1,4 @@
-use super::{AccountId, ClassId, Clock, GateId, Meter, Rank, Run, Runs, Tries};
+use super::{AccountId, ClassId, GateId, Meter, Rank, Rare, Run, Runs, Tries, Waits};
 use crate::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -25,8 +25,8 @@ pub(crate) struct Job {
     pub progress: SmallVec<[Progress; 1]>,
     pub spec: JobSpec,
     /// Past waits, less the meter's reading when the present wait began.
-    pub waits: Clock,
-    pub dependents: Vec<JobId>,
+    pub waits: Waits,
+    pub dependents: Rare<Vec<JobId>>,
     pub counted_as_held_back: bool,
 }
 
@@ -40,9 +40,9 @@ pub(crate) struct Progress {
     pub seat: Option<Seat>,
     pub runs: Runs,
     /// By index. They go before tasks that have never run.
-    pub requeued: BTreeMap<u32, Tries>,
+    pub requeued: Rare<BTreeMap<u32, Tries>>,
     /// A node for each task that room is promised to, sorted.
-    pub promised: Vec<NodeId>,
+    pub promised: Rare<Vec<NodeId>>,
     pub apart: Option<Box<Apart>>,
 }
 

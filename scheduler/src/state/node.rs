@@ -1,4 +1,4 @@
-use super::{JobSlot, Load, Outage};
+use super::{JobSlot, Load, Outage, Rare};
 use crate::{Demand, Labels, Outlook, QueueId, Resources, Time};
 use slab::Slab;
 
@@ -21,9 +21,9 @@ pub(crate) struct Node {
 
     /// How much that reservation may hold: its need, as far as its limits leave headroom.
     pub hold: Resources,
-    pub promised: Resources,
+    pub promised: Rare<Resources>,
     /// Held by tasks that have been told to stop.
-    pub leaving: Resources,
+    pub leaving: Rare<Resources>,
     pub foreign: Resources,
     /// The reservation's outlook when backfill last looked.
     pub outlook: Option<Outlook>,

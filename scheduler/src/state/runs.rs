@@ -44,11 +44,19 @@ pub(crate) struct Runs {
 }
 
 impl Runs {
-    /// So many are allocated at once, and fetched ahead.
+    /// Room for so many is made at first.
+    const FIRST: usize = 4;
+    /// So many are fetched ahead.
     const FEW: usize = 12;
 
     fn position(&self, index: u32) -> Result<usize, usize> {
-        self.slots.binary_search_by_key(&index, |&(index, _)| index)
+        // Among the latest, no index is missing.
+        let last = self.slots.last().map_or(0, |&(last, _)| last);
+        let guess = self.slots.len().wrapping_sub(1 + last.wrapping_sub(index) as usize);
+        match self.slots.get(guess) {
+            Some(&(found, _)) if found == index => Ok(guess),
+            _ => self.slots.binary_search_by_key(&index, |&(index, _)| index),
+        }
     }
 
     pub fn get(&self, index: u32) -> Option<&Run> {
@@ -62,8 +70,11 @@ impl Runs {
 
     /// `to_come` is how many more tasks wait.
     pub fn insert(&mut self, index: u32, run: Run, to_come: u32) {
-        if self.slots.capacity() == 0 {
-            self.slots.reserve_exact(Self::FEW.min(to_come as usize + 1));
+        if self.slots.len() == self.slots.capacity() {
+            self.slots.reserve_exact(
+                (to_come as usize + 1)
+                    .clamp(self.slots.len() / 8, self.slots.len().max(Self::FIRST)),
+            );
         }
         if self.slots.last().is_none_or(|&(last, _)| last < index) {
             return self.slots.push((index, Some(run)));
@@ -81,6 +92,9 @@ impl Runs {
         if 2 * self.gaps as usize > self.slots.len() {
             self.slots.retain(|(_, run)| run.is_some());
             self.gaps = 0;
+            if self.slots.is_empty() {
+                self.slots = Vec::new();
+            }
         }
         Some(run)
     }

@@ -1,7 +1,7 @@
 //! A full cluster on which tasks end and start.
 
 use super::shape::{Jobs, Shape};
-use allot_scheduler::{Event, Exit, Id, Scheduler, Submission, TaskId, Time};
+use allot_scheduler::{Event, Exit, Id, JobId, Scheduler, Submission, TaskId, Time};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,6 +10,11 @@ use std::time::{Duration, Instant};
 const HEARTBEAT: Time = 1_000;
 /// A run is given up once every node has reported this often in vain.
 const PATIENCE: u64 = 100;
+const NODES_AT_ONCE: usize = 1_000;
+
+/// A task's job, index and attempt, in half the space.
+#[derive(Clone, Copy)]
+struct Running(u32, u32, u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Throughput {
@@ -36,7 +41,7 @@ pub struct Churn {
     pub(super) scheduler: Scheduler,
     pub(super) jobs: Jobs,
     /// For each node, oldest first. Those that were stopped stay until their turn comes.
-    running: Vec<VecDeque<TaskId>>,
+    running: Vec<VecDeque<Running>>,
     ends: Vec<(TaskId, Exit)>,
     stopping: Vec<TaskId>,
     vacancies: u32,
@@ -78,9 +83,12 @@ impl Churn {
     }
 
     pub(super) fn add_nodes(&mut self) {
-        let nodes = self.shape.node_specs();
-        self.scheduler.update_nodes(0, nodes, &[]).expect("they offer built-in resources");
-        self.place();
+        // All at once, the events of filling them would outweigh the state.
+        for nodes in self.shape.node_specs().chunks(NODES_AT_ONCE) {
+            let added = self.scheduler.update_nodes(0, nodes.to_vec(), &[]);
+            added.expect("they offer built-in resources");
+            self.place();
+        }
     }
 
     pub fn scheduler(&self) -> &Scheduler {
@@ -108,7 +116,9 @@ impl Churn {
         let tasks = &mut self.running[node as usize];
         let ended = tasks.drain(..self.shape.ends_per_offer.min(tasks.len()));
         self.ends.clear();
-        self.ends.extend(ended.map(|task| (task, Exit::Code(0))));
+        self.ends.extend(ended.map(|Running(job, index, attempt)| {
+            (TaskId { job: JobId(job.into()), group: 0, index, attempt }, Exit::Code(0))
+        }));
         self.scheduler.tasks_ended(now, &self.ends);
         self.place();
         if self.scheduler.next_deadline().is_some_and(|due| due <= now) {
@@ -149,8 +159,13 @@ impl Churn {
             match event {
                 Event::TaskStarted(start) => {
                     self.counted.placements += 1;
-                    if start.task.job.0 > self.last_endless {
-                        self.running[start.node.index()].push_back(start.task);
+                    let TaskId { job, index, attempt, .. } = start.task;
+                    if job.0 > self.last_endless {
+                        self.running[start.node.index()].push_back(Running(
+                            job.0 as u32,
+                            index,
+                            attempt,
+                        ));
                     }
                 }
                 Event::TaskStopping { task, .. } => self.stopping.push(task),
