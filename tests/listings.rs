@@ -57,6 +57,14 @@ fn a_node_lists_its_tasks_by_job() {
 }
 
 #[test]
+fn a_report_can_stop_at_a_depth() {
+    let rig = Rig::new("queues: {a: {queues: {b: {queues: {c: {}}}}}}");
+    let two = |top: &str, child: &str| json!({"queues": [{"path": top}, {"path": child}]});
+    assert_has(&get(&rig, "report?depth=1"), two("root", "root.a"));
+    assert_has(&get(&rig, "report?depth=1&queue=a"), two("root.a", "root.a.b"));
+}
+
+#[test]
 fn a_wait_for_changes_ends_with_the_next_event() {
     let rig = Rig::new(ONE_CPU);
     let seq = rig.history("--last 1")[0]["seq"].as_u64().unwrap();

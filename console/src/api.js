@@ -15,7 +15,10 @@ export function withQuery(path, query) {
 
 /** @param {AbortSignal} signal @param {string} path @param {Query} query */
 export async function getText(signal, path, query = {}) {
-  const reply = await fetch(withQuery(`/api/v1/${path}`, query), { signal, cache: "no-store" });
+  const reply = await fetch(withQuery(path.startsWith("/") ? path : `/api/v1/${path}`, query), {
+    signal,
+    cache: "no-store",
+  });
   const text = await reply.text();
   if (reply.ok) return text;
   const isJson = reply.headers.get("content-type")?.includes("json");

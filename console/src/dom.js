@@ -20,11 +20,19 @@ function fill(element, attributes, children) {
   return element;
 }
 
+/** Spells out the characters that cannot be seen, or that reorder the text around them. @param {string} text */
+function printable(text) {
+  return text.replace(
+    /(?!\s)[\p{Cc}\p{Bidi_Control}]/gu,
+    (it) => `\\u{${it.charCodeAt(0).toString(16)}}`,
+  );
+}
+
 /** @param {Element} parent @param {Child} child */
 function append(parent, child) {
   if (Array.isArray(child)) child.forEach((each) => append(parent, each));
   else if (child != null && child !== false)
-    parent.append(child instanceof Node ? child : `${child}`);
+    parent.append(child instanceof Node ? child : printable(`${child}`));
 }
 
 /**

@@ -12,11 +12,17 @@ import { card, empty, hueOf, status, table } from "./widgets.js";
 const PAGE = 50;
 const KINDS = [
   ["", "all"],
-  ["job_submitted,job_rejected,job_cancelled,job_finished,priority_changed", "jobs"],
-  ["task_started,task_stopping,task_ended", "tasks"],
-  ["waiting,reserved,unreserved,gave_way", "waits"],
-  ["promised,promise_broken,task_stopping", "preemptions and stops"],
-  ["configured,nodes_changed,queue_created,queue_removed", "changes"],
+  [
+    "job_submitted,job_rejected,job_cancelled,job_finished,priority_changed,job_updated,job_held,job_released",
+    "jobs",
+  ],
+  ["task_started,task_warned,task_cancelled,task_stopping,task_ended", "tasks"],
+  ["waiting,reserved,unreserved,gave_way,dependency_met,backoff_ended", "waits"],
+  ["promised,promise_broken,task_stopping", "stops"],
+  [
+    "configured,nodes_changed,queue_created,queue_removed,drained,drain_neared,drain_began,resumed",
+    "changes",
+  ],
 ];
 /** @type {Record<string, string>} */
 const HUES = {

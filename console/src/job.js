@@ -87,7 +87,7 @@ export async function jobView(context) {
         sentence(job.cause),
       ),
     reasonCard(why),
-    timelineCard(why, secondsOf(job.submitted), job.finished ? secondsOf(job.finished) : now),
+    timelineCard(why, secondsOf(job.submitted)),
     (path || remedies) && h("div.columns", {}, path, remedies),
     detailCards(job, now),
     card(

@@ -108,7 +108,7 @@ export async function jobsView({ signal, query, now }) {
     body = empty(error.message, unfiltered);
   }
   const fields = filters(query, [
-    ["search", "Search by name or id"],
+    ["search", "Name or id"],
     ["queue", "Queue"],
     ["user", "User"],
   ]);

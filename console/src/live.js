@@ -38,7 +38,9 @@ export async function keepLive(signal, draw, report) {
         return undefined;
       });
       report(null);
-      const pause = Math.max(LEAST_PAUSE_MS, (performance.now() - began) * REST_TO_WORK);
+      // The first drawing also reads the past, which later ones do not.
+      const work = "after_seq" in known ? performance.now() - began : 0;
+      const pause = Math.max(LEAST_PAUSE_MS, work * REST_TO_WORK);
       known = {
         after_seq: seq,
         wait_ms: staleAfter && Math.max(0, Math.round(staleAfter - pause)),

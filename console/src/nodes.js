@@ -5,9 +5,9 @@ import { h } from "./dom.js";
 import { amount, amounts, count, counted, roughly, secondsOf } from "./format.js";
 import { filters, heading, jobLink, link, nodeLink, paged, queueLink, userLink } from "./links.js";
 import { explanation } from "./why.js";
-import { card, chip, command, empty, facts, meter, table, tile } from "./widgets.js";
+import { card, chip, command, empty, facts, meter, status, table, tile } from "./widgets.js";
 
-/** @import {Context, Machine, Page, Tenant, View} from "./types.js" */
+/** @import {Context, Gpu, Machine, Page, Tenant, View} from "./types.js" */
 /** @import {Column} from "./widgets.js" */
 
 /** @param {Machine} node */
@@ -36,12 +36,45 @@ function reservation({ reserved, reserved_for }) {
   );
 }
 
+/** @param {Machine} node */
+function gpusCard({ gpus, gpus_enforced, gpus_unseen_seconds: unseen }) {
+  const state = (/** @type {Gpu} */ gpu) => {
+    if (gpu.vanished) return status("vanished", "red");
+    if (gpu.drained != null) return status(gpu.drained_from ? "to be drained" : "drained", "brown");
+    if (gpu.outside.length) return status("used outside allot", "amber");
+    return gpu.job == null ? status("free", "grey") : status("in use", "green");
+  };
+  const holders = (/** @type {Gpu} */ { job, task, outside, drained }) =>
+    [
+      job != null && jobLink(job, task ? `job ${job}.${task}` : `job ${job}`),
+      ...outside.map(({ pid, user }) => `${user ?? "someone"} (pid ${pid})`),
+      drained,
+    ]
+      .filter(Boolean)
+      .map((part, at) => [at > 0 && ", ", part]);
+  const list = table(gpus, (gpu) => gpu.index, [
+    ["GPU", (gpu) => gpu.index],
+    ["Model", (gpu) => gpu.name, "name quiet extra"],
+    ["State", state],
+    ["For", holders, "wide prose"],
+  ]);
+  const note =
+    unseen == null
+      ? gpus_enforced
+        ? "Enforced"
+        : "Not enforced"
+      : `Last seen ${roughly(unseen)} ago`;
+  return gpus.length > 0 && card("GPUs", h("span.quiet", {}, note), list);
+}
+
 /** @param {Context} context @param {Machine} node @param {boolean} isOnly @returns {Promise<Page>} */
 async function nodePage({ signal, query, now }, node, isOnly) {
   const path = `nodes/${encodeURIComponent(node.name)}`;
-  /** @type {Tenant[]} */
-  const tenants = await get(signal, `${path}/tasks`);
-  const why = await get(signal, `${path}/why`);
+  /** @type {[Tenant[], {notes: string[]}]} */
+  const [tenants, why] = await Promise.all([
+    get(signal, `${path}/tasks`),
+    get(signal, `${path}/why`),
+  ]);
   const [rows, pages] = paged(tenants, query);
   const tasks = table(rows, (tenant) => tenant.job, [
     ["Job", ({ job, name }) => jobLink(job, [h("span.id", {}, job), h("bdi", {}, name)]), "name"],
@@ -95,6 +128,7 @@ async function nodePage({ signal, query, now }, node, isOnly) {
         explanation("Its free room", why),
         card("Reservation and limits", null, details),
       ),
+      gpusCard(node),
       card("Tasks", null, rows.length ? [tasks, pages] : idle),
     ],
   };
@@ -171,7 +205,7 @@ export async function nodesView(context) {
         ),
         resources.map(total),
       ),
-      filters(context.query, [["search", "Search by name or label"]]),
+      filters(context.query, [["search", "Name or label"]]),
       card(null, null, rows.length ? [list, pages] : none),
     ],
   };

@@ -19,7 +19,7 @@ const STALE_AFTER_MS = 15_000;
 /** @param {Queue} queue */
 function tiles(queue) {
   const usage = (/** @type {string} */ resource) => {
-    const note = `of ${amount(resource, queue.capacity[resource])}${queue.path === "root" ? "" : " guaranteed"}`;
+    const note = `of ${amount(resource, queue.capacity[resource])}`;
     const scale = Math.max(
       queue.used[resource],
       Math.min(queue.max[resource], 2 * queue.capacity[resource]),
@@ -88,8 +88,11 @@ function trail(path) {
 /** @type {View} */
 export async function queuesView(context) {
   const { signal, key, query } = context;
-  /** @type {Snapshot} */
-  const snapshot = await get(signal, "queues");
+  /** @type {[Snapshot, {notes: string[]} | null]} */
+  const [snapshot, why] = await Promise.all([
+    get(signal, "queues"),
+    key ? get(signal, `queues/${encodeURIComponent(key)}/why`) : null,
+  ]);
   const scope = snapshot.queues.find(
     ({ path }) => path === (key || "root") || path === `root.${key}`,
   );
@@ -98,7 +101,6 @@ export async function queuesView(context) {
   const [children, resources] = [childrenOf(snapshot.queues), Object.keys(scope.max)];
   const resource = resources.includes(query.resource) ? query.resource : (resources[0] ?? "cpu");
   const below = snapshot.queues.filter(({ path }) => path.startsWith(`${scope.path}.`));
-  const why = isRoot ? null : await get(signal, `queues/${encodeURIComponent(scope.path)}/why`);
   const usage = usageCard(context, [scope, ...(children.get(scope.path) ?? [])], resource);
 
   const title = isRoot ? "Queues" : lastPart(scope.path);

@@ -2,7 +2,7 @@
 
 import { peak, usageChart, usageIn } from "./chart.js";
 import { h } from "./dom.js";
-import { count, counted, elapsed, shortQueue } from "./format.js";
+import { count, counted, elapsed, secondsOf, shortQueue } from "./format.js";
 import { card, empty, hueOf, legend, table, tile, waitMeter } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
@@ -56,16 +56,13 @@ function charts(path, resource) {
   const usages = reports.map((report) => usageIn(report, path, resource));
   const frame = {
     top: Math.max(...usages.map(peak)),
-    until: Math.max(...reports.map((report) => report.seconds)),
+    until: Math.max(...reports.map((report) => secondsOf(report.until))),
   };
   const title = `Usage of ${resource}${path === "root" ? "" : ` in ${shortQueue(path)}`}`;
+  const when = (/** @type {number} */ time) => elapsed(time - secondsOf(data.report.from));
   const absent = () => h("p.note", {}, "This configuration has no such queue.");
   return sideBySide((_, at) =>
-    runCard(
-      title,
-      at,
-      usages[at].capacity.length ? usageChart(usages[at], elapsed, frame) : absent(),
-    ),
+    runCard(title, at, usages[at].capacity.length ? usageChart(usages[at], when, frame) : absent()),
   );
 }
 

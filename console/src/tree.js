@@ -113,11 +113,12 @@ export function treeCard(scope, below, children, resource, query) {
     ["borrowed", "amber", "borrowed"],
     ["reserved", "teal", "reserved"],
     ["capacity", "ink", "tick"],
+    ["up to the max", "well"],
   ]);
   const aside =
     below.length > UNFOLDED_ROWS || search ? filters(query, [["search", "Find a queue"]]) : null;
   return card(
-    scope.path === "root" ? "Queues" : "Queues below",
+    scope.path === "root" ? "All queues" : "Queues below",
     aside,
     rows.length
       ? [tree, h("footer", {}, key, pages)]
@@ -147,7 +148,7 @@ export function loansCard(parents, children, resource) {
     const siblings = children.get(parent.path) ?? [];
     const borrowers = side(siblings, borrowed, (queue) => [
       "borrows ",
-      h("b", {}, amount(resource, borrowed(queue))),
+      h("b", {}, `${amount(resource, borrowed(queue))} ${resource}`),
     ]);
     const lenders = side(siblings, unused, (queue) => [
       `leaves ${amount(resource, unused(queue))} unused`,

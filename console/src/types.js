@@ -48,7 +48,11 @@
  *
  * @typedef {{name: string, resources: Amounts, used: Amounts, reserved: Amounts,
  *   reserved_for: number | null, labels: Record<string, string>, running_tasks: number,
- *   memory_enforced: boolean, cpu_weighted: boolean, not_enforced_because: string | null}} Machine
+ *   memory_enforced: boolean, cpu_weighted: boolean, not_enforced_because: string | null,
+ *   gpus: Gpu[], gpus_enforced: boolean, gpus_unseen_seconds: number | null}} Machine
+ * @typedef {{index: number, name: string | null, job: number | null, task: number | null,
+ *   outside: {pid: number, user: string | null}[], vanished: boolean, drained: string | null,
+ *   drained_from: string | null}} Gpu
  * @typedef {{job: number, name: string, user: string, queue: string, tasks: number,
  *   stopping: number, used: Amounts, since: string}} Tenant
  *

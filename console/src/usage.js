@@ -1,6 +1,6 @@
 // The live chart. The past is asked for once; then the snapshots that the view reads anyway carry it on.
 
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { usageChart, usageIn } from "./chart.js";
 import { h } from "./dom.js";
 import { clock, lastPart } from "./format.js";
@@ -11,8 +11,10 @@ import { card } from "./widgets.js";
 /** @import {Child} from "./dom.js" */
 /** @import {Context, Queue} from "./types.js" */
 
+/** The period that the daemon has in memory. The others come from its journal. */
+const RECENT = "15m";
 const PERIODS = new Map([
-  ["15m", 900],
+  [RECENT, 900],
   ["1h", 3600],
   ["1d", 86_400],
   ["7d", 604_800],
@@ -51,6 +53,7 @@ function carryOn({ resource, edges, layers, capacity }, queues, now, span) {
   edges[edges.length - (isShort ? 1 : 0)] = now;
   while (edges[1] <= now - span)
     [edges, capacity, ...layers.map((layer) => layer.values)].forEach((list) => list.shift());
+  edges[0] = Math.max(edges[0], now - span);
 }
 
 /**
@@ -59,7 +62,7 @@ function carryOn({ resource, edges, layers, capacity }, queues, now, span) {
  * @returns {{now: Child, later?: () => Promise<Child>}}
  */
 export function usageCard({ signal, query, now, memory }, queues, resource) {
-  const period = PERIODS.has(query.period) ? query.period : "15m";
+  const period = PERIODS.has(query.period) ? query.period : RECENT;
   const [{ path }, span] = [queues[0], PERIODS.get(period) ?? 0];
   const frame = (/** @type {Child} */ body) =>
     card(
@@ -85,12 +88,24 @@ export function usageCard({ signal, query, now, memory }, queues, resource) {
     return { now: draw(kept.usage) };
   }
   const later = async () => {
-    const report = await get(signal, "report", {
-      queue: path,
-      since_ms: Math.round((now - span) * 1000),
-    });
-    kept = { id, usage: usageIn(report, path, resource), queues, memory };
-    return draw(kept.usage);
+    const since_ms = Math.round((now - span) * 1000);
+    try {
+      const usage =
+        period === RECENT
+          ? await get(signal, "/console/usage", { queue: path, resource })
+          : usageIn(
+              await get(signal, "report", { queue: path, depth: 1, since_ms }),
+              path,
+              resource,
+            );
+      if (!usage.edges.length) usage.edges.push(now);
+      carryOn(usage, queues, now, span);
+      kept = { id, usage, queues, memory };
+      return draw(usage);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return frame(h("p.waiting-chart", {}, error.message));
+    }
   };
   return {
     now: frame(h("p.waiting-chart", { "aria-busy": "true" }, "Reading the history…")),

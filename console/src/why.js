@@ -37,9 +37,15 @@ export function reasonCard({ reason, also, notes, ahead, estimate }) {
   return card(reason ? "Why it waits" : "What happened", null, h("div.sentences", {}, lines));
 }
 
-/** The job's life, coloured where it waited. @param {Why} why @param {number} from @param {number} until */
-export function timelineCard({ timeline, waited }, from, until) {
-  if (!waited.length) return card("Its wait", null, h("p.note", {}, "It has not had to wait."));
+/** From the submission to the end of its last wait. @param {Why} why @param {number} from */
+export function timelineCard({ timeline, waited }, from) {
+  if (!waited.length)
+    return card(
+      "Its wait",
+      null,
+      h("p.note", {}, "None: each task started as soon as it was submitted."),
+    );
+  const until = secondsOf(timeline.at(-1)?.to ?? from);
   const stretch = (/** @type {typeof timeline[0]} */ span) => {
     const [start, end] = [secondsOf(span.from), secondsOf(span.to)];
     const style = {

@@ -24,7 +24,11 @@ const TONES = {
   queue_max: "blue",
   reserved: "teal",
   no_room: "orange",
-  hold: "grey",
+  held: "slate",
+  array_limit: "lime",
+  drain: "brown",
+  unavailable: "red",
+  no_borrow: "amber",
 };
 
 /** The colour of a state or a reason. One that is not known here still keeps one. @param {string} word */
@@ -55,7 +59,13 @@ export function card(title, aside, ...body) {
 
 /** @param {string} label @param {Child} value @param {Child} [note] @param {Child} [below] */
 export function tile(label, value, note, below) {
-  return h("div.tile", {}, h("h2", {}, label), h("p", {}, h("b", {}, value), " ", note), below);
+  return h(
+    "div.tile",
+    {},
+    h("h2", {}, label),
+    h("p", {}, h("b", {}, value), " ", h("span", {}, note)),
+    below,
+  );
 }
 
 /** @param {string} title @param {Child[]} advice */

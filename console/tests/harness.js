@@ -8,7 +8,7 @@ import { Daemon } from "./daemon.js";
 /** @import {Browser, BrowserContextOptions, Page} from "playwright-core" */
 /** @import {TestContext} from "node:test" */
 
-export const TWO_TEAMS = `resources: {cpu: 4, memory: 8Gi}
+export const TWO_TEAMS = `resources: {cpu: 4, memory: 8Gi, gpu: 2}
 queues:
   research: {capacity: 50%, queues: {train: {}, dev: {max: 25%}}}
   batch: {capacity: 50%}

@@ -17,11 +17,13 @@ test("clicks lead through every view, which say what the command line says", asy
   await page.locator('[aria-label="used 3, borrowed 1, reserved 0, capacity 2, max 4"]').waitFor();
   await click("Queues below root.research");
   await page.getByRole("link", { name: "train" }).waitFor({ state: "detached" });
+  await click("1h");
+  await sees(page, "main:has([aria-current]:text('1h')) .chart .legend", "research", "batch");
   await click("memory");
   await sees(page, "tr", "batch", "4 GiB");
   await click("research");
   await click("train");
-  await sees(page, ".card", "Its share", daemon.json("why --queue train").notes[0]);
+  await sees(page, ".card", "Its share", "root.research.train is under its capacity");
   await sees(page, ".card", "Users", daemon.json("show 1").user);
 
   await click("See pending jobs");
@@ -40,6 +42,9 @@ test("clicks lead through every view, which say what the command line says", asy
   await sees(page, "tr", daemon.json("history --job 3")[0].message);
   await click("Nodes");
   await sees(page, "tr", "sweep", "3 cpu");
+  await sees(page, ".card", "GPUs", "free");
+  daemon.allot("submit -q batch --name", "small\u202e", "true");
+  await sees(page, ".sentences", "job 5 (small\\u{202e})");
   await sees(page, ".facts", "Reserved", "1 cpu for job 3");
   await click("Health");
   await sees(page, "tr", "history", "running");

@@ -78,8 +78,10 @@ fn public_routes() -> Router<Api> {
 
 pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result<()> {
     let api = Api::new(daemon);
-    let routes = public_routes().with_state(api.clone()).merge(crate::console::routes());
-    port.map(|port| port::serve(routes, port)).transpose()?;
+    if let Some(port) = port {
+        let console = crate::console::routes(api.daemon.clone());
+        port::serve(public_routes().with_state(api.clone()).merge(console), port)?;
+    }
     serve_socket(api)
 }
 

@@ -27,6 +27,8 @@ pub struct ReportQuery {
     pub until_ms: Option<Time>,
     /// Only this queue and those below it.
     pub queue: Option<String>,
+    /// Leaves out the queues that lie more levels than this below it.
+    pub depth: Option<u8>,
     /// Only this user's rows.
     pub user: Option<String>,
     #[serde(default)]
@@ -116,7 +118,12 @@ async fn report(api: Api, query: ReportQuery, turns: Arc<Semaphore>) -> Reply<Re
     let waits = Arc::downgrade(&client);
     let work = move |reader: &mut Reader| -> Reply<_> {
         let _turn = turn;
-        let statement = period.account(reader, &top, || waits.strong_count() > 0)?;
+        let mut statement = period.account(reader, &top, || waits.strong_count() > 0)?;
+        if let Some(depth) = query.depth {
+            let level = |path: &str| path.matches('.').count();
+            let deepest = level(&top) + usize::from(depth);
+            statement.queues.retain(|queue| level(statement.names.queue(queue.id)) <= deepest);
+        }
         let mut report = ReportView::new(&statement, |time| Moment::Clock(timestamp(time)));
         query.user.iter().for_each(|user| report.keep_user(user));
         Ok(match query.format {

@@ -6,10 +6,12 @@ macro_rules! files {
     };
 }
 
+mod recent;
 mod report;
 
 pub use report::report_page;
 
+use crate::serve::Daemon;
 use axum::Router;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
@@ -17,6 +19,7 @@ use axum::http::header::{
 use axum::routing::{MethodRouter, get};
 use bytes::Bytes;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 /// A name and its text.
 type File = (&'static str, &'static str);
@@ -61,13 +64,14 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
-pub fn routes() -> Router {
+pub fn routes(daemon: Arc<Daemon>) -> Router {
     // The folder is named after its contents, so a browser may keep them for ever.
     let mut hasher = DefaultHasher::new();
     (SHARED, LIVE).hash(&mut hasher);
     let assets = format!("/assets/{:x}", hasher.finish());
 
-    let (mut routes, mut preloads) = (Router::new(), String::new());
+    let mut routes = Router::new().route("/console/usage", recent::route(daemon));
+    let mut preloads = String::new();
     for (name, text) in SHARED.iter().chain(LIVE) {
         let reply = serve(name, text.as_bytes().into(), "max-age=31536000, immutable");
         routes = routes.route(&format!("{assets}/{name}"), reply);

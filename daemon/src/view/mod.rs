@@ -16,7 +16,7 @@ mod report_csv;
 mod why;
 mod words;
 
-pub use amounts::Amounts;
+pub use amounts::{Amounts, scale};
 pub use event_json::EventView;
 pub use gpus::{GpuView, GpusView, Outsider};
 pub use job::{GroupView, JobView, Moment, Span, state_name};
