@@ -266,6 +266,16 @@ check_stopping_tasks() {
     finish_task 2
 }
 
+# At each start, the runner takes the cgroup while the daemon starts processes to try its plugins.
+check_enforcement_at_every_start() {
+    for _ in {1..15}; do
+        systemctl reset-failed
+        systemctl stop allot-tasks
+        systemctl start allot
+        says '"memory_enforced":true' allot nodes --json
+    done
+}
+
 check_reboot() {
     job=$(</src/job)
     says '^mounted$' cat /home/u1/terms
@@ -334,7 +344,8 @@ guest() {
         systemctl restart remote-fs.target
         touch /mnt/mounted
         run start a_job_and_a_wait plugins what_a_task_sees admin_group reload bad_reload restart upgrade \
-            upgrade_with_a_bad_file exit_while_stopped crash watchdog memory_limit stopping_tasks
+            upgrade_with_a_bad_file exit_while_stopped crash watchdog memory_limit stopping_tasks \
+            enforcement_at_every_start
         start_task
         echo "$job" >/src/job
         trap - EXIT

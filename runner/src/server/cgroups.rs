@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::process::{self, Process};
 use super::{devices, spawn};
@@ -20,6 +21,7 @@ const LEAF: &str = "allot-daemon";
 const TASK_PREFIX: &str = "task-";
 /// That of ten CPUs, so that busy tasks do not delay scheduling.
 const LEAF_WEIGHT: &str = "1000";
+const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Cgroups {
     root: PathBuf,
@@ -54,9 +56,11 @@ impl Cgroups {
         if !spawn::can_fork_into_cgroups() {
             return Err("the system call clone3 is not allowed".into());
         }
-        move_to_leaf(&root).map_err(|error| format!("cannot make a cgroup: {error}"))?;
+        fs::create_dir_all(root.join(LEAF))
+            .map_err(|error| format!("cannot make a cgroup: {error}"))?;
+        move_to_leaf(&root);
         let enable = |name: &str| match is_offered(name) {
-            true => fs::write(root.join("cgroup.subtree_control"), format!("+{name}"))
+            true => enable_controller(&root, name)
                 .map_err(|error| format!("cannot enable the {name} controller: {error}")),
             false => Err(format!("the {name} controller is not delegated")),
         };
@@ -192,20 +196,30 @@ fn is_delegated(root: &Path) -> bool {
 fn is_foreign(pid: i32, daemon: i32) -> bool {
     let runner = std::process::id() as i32;
     // Pid 0 stands for a process of another namespace.
-    (pid == 0 || Process::seen_now(pid).is_alive())
-        && !Process::lineage(pid).any(|pid| pid != 0 && (pid == daemon || pid == runner))
+    let is_ours = Process::lineage(pid).any(|pid| pid != 0 && (pid == daemon || pid == runner));
+    // Asked last, since one that ends meanwhile has no lineage.
+    !is_ours && (pid == 0 || Process::seen_now(pid).is_alive())
 }
 
-fn move_to_leaf(root: &Path) -> io::Result<()> {
-    let leaf = root.join(LEAF);
-    fs::create_dir_all(&leaf)?;
-    // The daemon may be starting children meanwhile, and one of them may end before it is moved.
-    for _ in 0..3 {
-        for pid in pids_in(root) {
-            let _ = set(&leaf, "cgroup.procs", &pid.to_string());
+fn move_to_leaf(root: &Path) {
+    for pid in pids_in(root) {
+        let _ = set(&root.join(LEAF), "cgroup.procs", &pid.to_string());
+    }
+}
+
+/// The daemon is trying its plugins meanwhile. One such child may be born after the others have
+/// moved, and one that is exiting cannot move but still keeps the cgroup busy.
+fn enable_controller(root: &Path, name: &str) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match set(root, "cgroup.subtree_control", &format!("+{name}")) {
+            Err(error) if error.kind() == ErrorKind::ResourceBusy && began.elapsed() < PATIENCE => {
+                std::thread::sleep(Duration::from_millis(5));
+                move_to_leaf(root);
+            }
+            outcome => return outcome,
         }
     }
-    Ok(())
 }
 
 fn pids_in(cgroup: &Path) -> Vec<i32> {
