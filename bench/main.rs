@@ -5,6 +5,7 @@ mod console;
 mod daemon;
 mod footprint;
 mod hyperqueue;
+mod interactive;
 mod load;
 mod measure;
 mod past;
@@ -23,6 +24,7 @@ type Section = (&'static str, fn() -> Result<()>);
 const SECTIONS: &[Section] = &[
     ("scale", scale::run),
     ("peers", peers::run),
+    ("interactive", interactive::run),
     ("idle", footprint::idle),
     ("backlog", footprint::backlog),
     ("scheduler", scheduler::run),
