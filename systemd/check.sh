@@ -142,8 +142,8 @@ check_what_a_task_sees() {
         ls /tmp/host /dev/shm/host
         touch /tmp/task /dev/shm/task ~/task
         unshare -Urmpf --mount-proc true
-        [ "$(setuid-id -u)" = 0 ]
-        [ "$(ulimit -n) $(ulimit -l)" = "65536 unlimited" ]'
+        [ "$(setuid-id -u)" = 0 ]'
+    [[ $(u1 allot run -- bash -c 'ulimit -n -l') == "$(u1 bash -c 'ulimit -n -l')" ]]
     says $'^u1\nu1\nu1$' stat -c %U /tmp/task /dev/shm/task /home/u1/task
     says '^infinity$' property TasksMax
 }

@@ -18,6 +18,7 @@ fn a_gpu_that_is_used_outside_is_not_handed_out() {
     let user = rig.job(1)["user"].as_str().unwrap().to_owned();
     let outside = format!("GPU 0: used outside allot by {user} (pid {pid})");
     assert_contains(&rig.ok("nodes"), &[&outside, "GPU 1: job 2\n"]);
+    assert_contains(&rig.ok("why 3"), &[&format!("{outside}; GPU 1: job 2.")]);
     rig.write("nvml/0.pids", "");
     rig.ok("wait 3");
     assert_eq!(rig.ok("logs 3"), "GPU-a0-card\n");

@@ -47,7 +47,10 @@ impl Rig {
         // Other users' tasks write here too.
         fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let client = Client { root, binary: env!("CARGO_BIN_EXE_allot").into(), ids: None };
+        // Such as a release build, by its absolute path.
+        let binary = std::env::var_os("ALLOT_TEST_BINARY");
+        let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_allot").into()).into();
+        let client = Client { root, binary, ids: None };
         client.write(Self::CONFIG, config);
         Self { client, daemon: None, _folder: folder }
     }

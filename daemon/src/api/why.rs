@@ -7,7 +7,7 @@ use super::jobs::queue_path;
 use crate::engine::{Engine, now};
 use crate::journal::timeline;
 use crate::view::{Moment, PlaceWhy, Stretch, WhyView, Words, timestamp};
-use allot_scheduler::{JobId, Scheduler, Time};
+use allot_scheduler::{JobId, Resource, Scheduler, Time};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
@@ -55,6 +55,11 @@ async fn as_of<T: Send + 'static>(
     api.read(answer).await?
 }
 
+/// Only the present is known, since events do not say which GPU a task has.
+fn gpu_note(engine: &mut Engine) -> Option<String> {
+    engine.cluster.local()?.describe_gpus().note()
+}
+
 pub(super) async fn job(
     State(api): State<Api>,
     Path(job): Path<JobId>,
@@ -70,9 +75,11 @@ pub(super) async fn job(
         );
         let fork =
             (at.is_none() && !brief && why.reason.is_some()).then(|| engine.scheduler.fork());
-        Ok((found.status, why, fork))
+        let asks_gpus = found.status.spec.groups.iter().any(|it| it.request[Resource::GPU] > 0);
+        let gpus = (fork.is_some() && asks_gpus).then(|| gpu_note(engine)).flatten();
+        Ok((found.status, why, fork, gpus))
     };
-    let (status, mut why, fork) = api.daemon.engine.ask(look).await??;
+    let (status, mut why, fork, gpus) = api.daemon.engine.ask(look).await??;
     if at.is_some_and(|time| time < status.submitted) {
         let submitted = timestamp(status.submitted);
         return Err(Error::refused(format!("job {job} was not submitted until {submitted:.3}")));
@@ -86,6 +93,7 @@ pub(super) async fn job(
             })
         };
         why = as_of(&api, at, fork, explain).await?;
+        why.notes.extend(gpus);
     }
     if query.timeline {
         let waited = why.waited.iter().map(|span| (span.code, span.millis())).collect::<Vec<_>>();
@@ -135,10 +143,13 @@ pub(super) async fn node(
     Path(name): Path<String>,
     Query(AtQuery { at_ms }): Query<AtQuery>,
 ) -> Reply<Json<PlaceWhy>> {
+    let gpus = api.daemon.engine.ask(gpu_note).await?.filter(|_| at_ms.is_none());
     place(&api, at_ms, format!("node {name}; `allot nodes` lists them"), move |scheduler| {
         let nodes = scheduler.nodes();
         let node = nodes.iter().find(|node| scheduler.names().node(node.id) == name)?;
-        Some(PlaceWhy::node(node, scheduler))
+        let mut why = PlaceWhy::node(node, scheduler);
+        why.notes.extend(gpus);
+        Some(why)
     })
     .await
 }

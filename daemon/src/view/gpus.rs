@@ -38,6 +38,15 @@ pub struct GpusView {
     pub gpus_unseen_seconds: Option<u64>,
 }
 
+impl GpusView {
+    /// For `why`.
+    pub fn note(&self) -> Option<String> {
+        let each: Vec<_> =
+            self.gpus.iter().map(|gpu| format!("GPU {}: {gpu}", gpu.index)).collect();
+        (!each.is_empty()).then(|| each.join("; ") + ".")
+    }
+}
+
 impl fmt::Display for GpuView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let job = self.job.map(|job| match self.task {
