@@ -2,7 +2,8 @@
 
 use allot_formats::workload::Run;
 use allot_scheduler::{Exit, Millis, StopCause, TaskId, Time};
-use std::collections::{BTreeMap, HashMap};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
 
 const SIGKILL: i32 = 9;
 const SIGTERM: i32 = 15;
@@ -16,7 +17,7 @@ pub(crate) struct Cluster {
 }
 
 /// What all attempts at a task have in common.
-fn any_attempt(task: TaskId) -> TaskId {
+pub(crate) fn any_attempt(task: TaskId) -> TaskId {
     TaskId { attempt: 0, ..task }
 }
 

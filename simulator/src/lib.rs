@@ -3,7 +3,9 @@
 pub mod accounts;
 mod cluster;
 pub mod history;
+mod outcomes;
 mod simulation;
 pub mod stress;
 
-pub use simulation::{Outcome, Rejection, Simulation, simulate};
+pub use outcomes::{Brief, Outcome, Outcomes, Rejection};
+pub use simulation::{Simulation, simulate};

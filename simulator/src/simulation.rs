@@ -1,10 +1,11 @@
 //! Feeds a workload to the scheduler, one input at a time.
 
 use crate::cluster::Cluster;
-use allot_formats::workload::{Action, Job, Maintenance};
+use crate::{Outcomes, Rejection};
+use allot_formats::workload::{Action, Job, Jobs, Maintenance};
 use allot_scheduler::{
-    Drain, Event, JobId, JobState, JobStatus, Millis, NodeId, NodeSpec, Policy, Refusal, Scheduler,
-    Submission, Time, TooManyResources,
+    Drain, Event, JobId, JobState, Millis, NodeId, NodeSpec, Policy, Scheduler, Submission, Time,
+    TooManyResources,
 };
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,20 +13,7 @@ use std::sync::Arc;
 pub struct Simulation {
     pub scheduler: Scheduler,
     /// In the workload's order, without the jobs that have yet to be submitted.
-    pub jobs: Vec<Outcome>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
-    Accepted(Box<JobStatus>),
-    Rejected(Box<Rejection>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rejection {
-    pub submission: Submission,
-    pub at: Time,
-    pub refusal: Refusal,
+    pub jobs: Outcomes,
 }
 
 /// Runs a workload to its end, or up to and including the time `until`. `observe` is called after
@@ -36,12 +24,22 @@ pub struct Rejection {
 pub fn simulate(
     policy: Arc<Policy>,
     nodes: Vec<NodeSpec>,
-    jobs: &[Job],
+    jobs: &Jobs,
     drains: &[Maintenance],
     until: Option<Millis>,
     mut observe: impl FnMut(&Scheduler, &[(Time, Event)]),
 ) -> Result<Simulation, TooManyResources> {
-    let mut driver = Driver { jobs, drains, ..Driver::default() };
+    let mut driver = Driver {
+        scheduler: Scheduler::new(),
+        cluster: Cluster::default(),
+        jobs,
+        drains,
+        outcomes: Outcomes::default(),
+        ids: Vec::new(),
+        positions: Vec::new(),
+        changes: BTreeSet::new(),
+        events: Vec::new(),
+    };
     for (position, drain) in drains.iter().enumerate() {
         driver.changes.insert((drain.at, Input::Drain(position)));
         driver.changes.extend(drain.until.map(|time| (time, Input::Resume(position))));
@@ -59,8 +57,10 @@ pub fn simulate(
         let Some((now, input)) = next else { break };
         driver.give(now, input);
     }
-    driver.scheduler.advance(until.unwrap_or(0));
-    Ok(driver.finish())
+    let Driver { mut scheduler, mut outcomes, .. } = driver;
+    scheduler.advance(until.unwrap_or(0));
+    outcomes.close(&scheduler);
+    Ok(Simulation { scheduler, jobs: outcomes })
 }
 
 /// In the order that they take at one instant.
@@ -81,15 +81,13 @@ enum Change {
     Cancel,
 }
 
-#[derive(Default)]
 struct Driver<'a> {
     scheduler: Scheduler,
     cluster: Cluster,
-    jobs: &'a [Job],
+    jobs: &'a Jobs,
     drains: &'a [Maintenance],
-    /// For each job submitted so far. That of a live job is filled in at the end.
-    outcomes: Vec<Option<Outcome>>,
-    /// For each job submitted so far; no job has the id that stands for a rejected one.
+    outcomes: Outcomes,
+    /// For each job submitted so far.
     ids: Vec<JobId>,
     /// Where each accepted job stands in the workload.
     positions: Vec<usize>,
@@ -97,7 +95,8 @@ struct Driver<'a> {
     events: Vec<(Time, Event)>,
 }
 
-const REJECTED: JobId = JobId(0);
+/// No job has this id.
+pub(crate) const REJECTED: JobId = JobId(0);
 const ADMINISTRATOR: &str = "the workload";
 
 /// With the ids that the jobs which its terms await have been given here.
@@ -121,7 +120,7 @@ impl Driver<'_> {
         let inputs = [
             self.cluster.next_end().map(|time| (time, Input::TaskEnds)),
             self.scheduler.next_deadline().map(|time| (time, Input::Tick)),
-            self.jobs.get(self.ids.len()).map(|job| (job.at, Input::Submission)),
+            self.jobs.time(self.ids.len()).map(|time| (time, Input::Submission)),
             self.changes.first().copied(),
         ];
         inputs.into_iter().flatten().min()
@@ -154,7 +153,7 @@ impl Driver<'_> {
 
     /// What is refused changes nothing, as it would for the job's user.
     fn change(&mut self, now: Time, id: JobId, change: Change) {
-        let job = &self.jobs[self.positions[id.0 as usize - 1]];
+        let job = self.jobs.job(self.positions[id.0 as usize - 1]);
         let (scheduler, who) = (&mut self.scheduler, &job.submission.who);
         let Change::Listed(at) = change else {
             scheduler.cancel(now, id, &who.user);
@@ -173,36 +172,32 @@ impl Driver<'_> {
 
     fn submit(&mut self, now: Time) {
         let position = self.ids.len();
-        let job = &self.jobs[position];
+        let Job { submission, after, cancel_at, changes, .. } =
+            self.jobs.job(position).into_owned();
         let id_at = |before: usize| *self.ids.get(before).unwrap_or(&REJECTED);
-        let submission = || {
-            let after = job.after.iter().copied().map(id_at).collect();
-            renumbered(Submission { after, ..job.submission.clone() }, |job| id_at(job.0 as usize))
+        let with_ids = |mut submission: Submission| {
+            submission.after = after.iter().copied().map(id_at).collect();
+            renumbered(submission, |job| id_at(job.0 as usize))
         };
-        let succeeded = |id| match &self.outcomes[position_of(&self.positions, id)?] {
-            Some(Outcome::Accepted(status)) => Some(status.state == JobState::Succeeded),
-            _ => None,
+        let succeeded = |id| {
+            let brief = self.outcomes.brief(position_of(&self.positions, id)?)?;
+            Some(brief.state == JobState::Succeeded)
         };
-        let (id, outcome) = match self.scheduler.submit(now, submission(), succeeded) {
-            Ok(id) => {
-                self.positions.push(position);
-                let changes = job
-                    .changes
-                    .iter()
-                    .enumerate()
-                    .map(|(at, change)| (change.at, Change::Listed(at)))
-                    .chain(job.cancel_at.map(|time| (time, Change::Cancel)));
-                self.changes
-                    .extend(changes.map(|(time, change)| (time, Input::Change(id, change))));
-                (id, None)
+        let submitted =
+            self.scheduler.submit(now, with_ids(submission), succeeded).map_err(|refusal| {
+                let submission = with_ids(self.jobs.job(position).into_owned().submission);
+                Box::new(Rejection { submission, at: now, refusal })
+            });
+        if let Ok(id) = submitted {
+            self.positions.push(position);
+            let listed =
+                changes.iter().enumerate().map(|(at, change)| (change.at, Change::Listed(at)));
+            for (time, change) in listed.chain(cancel_at.map(|time| (time, Change::Cancel))) {
+                self.changes.insert((time, Input::Change(id, change)));
             }
-            Err(refusal) => {
-                let rejection = Rejection { submission: submission(), at: now, refusal };
-                (REJECTED, Some(Outcome::Rejected(Box::new(rejection))))
-            }
-        };
-        self.ids.push(id);
-        self.outcomes.push(outcome);
+        }
+        self.ids.push(*submitted.as_ref().unwrap_or(&REJECTED));
+        self.outcomes.push(submitted);
     }
 
     /// Starts all that may start.
@@ -213,30 +208,20 @@ impl Driver<'_> {
 
     fn act_on_events(&mut self) {
         let position = |job: JobId| self.positions[job.0 as usize - 1];
-        let run = |job, group: u16| &self.jobs[position(job)].runs[usize::from(group)];
+        let run = |job, group: u16| self.jobs.run(position(job), group);
         for (now, event) in self.events.drain(..) {
             match event {
                 Event::TaskStarted(start) => {
-                    self.cluster.start(now, start.task, run(start.task.job, start.task.group));
+                    self.cluster.start(now, start.task, &run(start.task.job, start.task.group));
                 }
                 Event::TaskStopping { task, cause, grace, .. } => {
-                    self.cluster.stop(now, task, run(task.job, task.group), &cause, grace);
+                    self.cluster.stop(now, task, &run(task.job, task.group), &cause, grace);
                 }
                 Event::JobFinished(status) => {
-                    let position = position(status.id);
-                    self.outcomes[position] = Some(Outcome::Accepted(status));
+                    self.outcomes.store(position(status.id), &status);
                 }
                 _ => {}
             }
         }
-    }
-
-    fn finish(self) -> Simulation {
-        let Self { scheduler, outcomes, ids, .. } = self;
-        let standing = |(outcome, id): (Option<Outcome>, JobId)| {
-            outcome.or_else(|| Some(Outcome::Accepted(Box::new(scheduler.job(id)?))))
-        };
-        let jobs = outcomes.into_iter().zip(ids).filter_map(standing).collect();
-        Simulation { scheduler, jobs }
     }
 }

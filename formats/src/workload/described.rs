@@ -1,6 +1,7 @@
 //! A workload described in YAML.
 
 use super::actions::{after_submission, change, maintenance, priority_change};
+use super::jobs::{Jobs, Source};
 use super::{Job, Run, Workload};
 use crate::job::groups;
 use crate::nodes::NodeGroup;
@@ -20,8 +21,8 @@ pub(super) fn workload(root: &Node) -> Result<Workload> {
     Ok(Workload {
         nodes,
         drains: drains.unwrap_or_default(),
-        jobs: jobs(root.required("jobs")?)?,
-        ..Workload::default()
+        jobs: Jobs(Source::Described(jobs(root.required("jobs")?)?)),
+        skipped: Default::default(),
     })
 }
 

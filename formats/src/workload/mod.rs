@@ -2,7 +2,10 @@
 
 mod actions;
 mod described;
+mod jobs;
 mod swf;
+
+pub use jobs::Jobs;
 
 pub use actions::{Action, Change, Maintenance};
 
@@ -19,11 +22,10 @@ pub const MAX_YAML_BYTES: usize = 32 << 20;
 /// Once unpacked.
 pub const MAX_TRACE_BYTES: usize = 512 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     pub nodes: Vec<NodeSpec>,
-    /// By time, and otherwise in the order of the file.
-    pub jobs: Vec<Job>,
+    pub jobs: Jobs,
     pub drains: Vec<Maintenance>,
     /// How many rows of a trace are not among the jobs.
     pub skipped: BTreeMap<Skip, u64>,
@@ -43,8 +45,6 @@ pub struct Job {
     pub cancel_at: Option<Millis>,
     /// By time.
     pub changes: Vec<Change>,
-    /// How long the job waited where the trace was recorded.
-    pub recorded_wait: Option<Millis>,
 }
 
 /// How each task of a group behaves.

@@ -1,10 +1,12 @@
 //! The Standard Workload Format: a header in comments, then one job to a row.
 
+use super::jobs::{Jobs, Source};
 use super::{Job, Run, Skip, Workload};
 use crate::Error;
 use crate::units::{MAX_DURATION, quoted, thousandths};
-use allot_scheduler::{Amounts, Group, Identity, MAX_AMOUNT, Name, NodeSpec, Submission};
+use allot_scheduler::{Amounts, Group, Identity, MAX_AMOUNT, Millis, Name, NodeSpec, Submission};
 use smallvec::smallvec;
+use std::collections::BTreeMap;
 
 const MAX_JOBS: usize = 5_000_000;
 const COLUMNS: usize = 18;
@@ -25,23 +27,24 @@ pub(super) fn workload(text: &str, file: &str) -> Result<Workload, Error> {
     for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
         trace.read(line.trim()).map_err(|cause| Error::new(file, Some(number), cause))?;
     }
-    let Trace { mut workload, max_procs, max_nodes } = trace;
-    if workload.jobs.is_empty() && workload.skipped.is_empty() {
+    let Trace { mut jobs, skipped, max_procs, max_nodes } = trace;
+    if jobs.is_empty() && skipped.is_empty() {
         return Err(Error::new(file, None, "the trace has no rows"));
     }
     let Some(count) = max_procs.or(max_nodes) else {
         let cause = "the header does not give the machine's size; add a line `; MaxProcs: 128`";
         return Err(Error::new(file, None, cause));
     };
-    workload.nodes =
+    let nodes =
         vec![NodeSpec { name: "machine".into(), resources: cpus(count), ..NodeSpec::default() }];
-    workload.jobs.sort_by_key(|job| job.at);
-    Ok(workload)
+    jobs.sort_by_key(|job| job.at);
+    Ok(Workload { nodes, jobs: Jobs(Source::Trace(jobs)), drains: Vec::new(), skipped })
 }
 
 #[derive(Default)]
 struct Trace {
-    workload: Workload,
+    jobs: Vec<TraceJob>,
+    skipped: BTreeMap<Skip, u64>,
     max_procs: Option<u64>,
     max_nodes: Option<u64>,
 }
@@ -52,11 +55,11 @@ impl Trace {
             self.read_header(comment);
         } else if !line.is_empty() {
             match Row::split(line)?.job()? {
-                Ok(_) if self.workload.jobs.len() == MAX_JOBS => {
+                Ok(_) if self.jobs.len() == MAX_JOBS => {
                     return Err(format!("the trace has more than {MAX_JOBS} jobs"));
                 }
-                Ok(job) => self.workload.jobs.push(job),
-                Err(skip) => *self.workload.skipped.entry(skip).or_default() += 1,
+                Ok(job) => self.jobs.push(job),
+                Err(skip) => *self.skipped.entry(skip).or_default() += 1,
             }
         }
         Ok(())
@@ -110,30 +113,50 @@ impl<'a> Row<'a> {
         (!id.starts_with('-')).then(|| Name::from(prefix) + id)
     }
 
-    fn job(&self) -> Result<Result<Job, Skip>, String> {
+    fn job(&self) -> Result<Result<TraceJob, Skip>, String> {
         let Some(at) = self.number(SUBMIT_TIME)? else { return Ok(Err(Skip::NoSubmitTime)) };
         let Some(duration) = self.number(RUN_TIME)? else { return Ok(Err(Skip::NoRunTime)) };
         let Some(count) = self.positive(ALLOCATED_CPUS)?.or(self.positive(REQUESTED_CPUS)?) else {
             return Ok(Err(Skip::NoProcessors));
         };
-        let time_limit = self.positive(REQUESTED_TIME)?.map(|limit| limit.max(duration));
-        let who = Identity {
-            user: self.account("u", USER).unwrap_or(Name::const_new("unknown")),
-            groups: self.account("g", GROUP).into_iter().collect(),
-        };
-        let groups = [Group { time_limit, ..Group::new(1, cpus(count)) }].into();
-        Ok(Ok(Job {
+        Ok(Ok(TraceJob {
             at,
-            submission: Submission {
-                name: self.0[JOB - 1].into(),
-                who,
-                groups,
-                ..Submission::default()
-            },
-            runs: [Run { duration, ..Run::default() }].into(),
+            duration,
+            cpus: count,
+            time_limit: self.positive(REQUESTED_TIME)?.map(|limit| limit.max(duration)),
             recorded_wait: self.number(WAIT)?,
-            ..Job::default()
+            name: self.0[JOB - 1].into(),
+            user: self.account("u", USER).unwrap_or(Name::const_new("unknown")),
+            group: self.account("g", GROUP),
         }))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct TraceJob {
+    pub at: Millis,
+    duration: Millis,
+    cpus: u64,
+    time_limit: Option<Millis>,
+    pub recorded_wait: Option<Millis>,
+    name: Name,
+    user: Name,
+    group: Option<Name>,
+}
+
+impl TraceJob {
+    pub fn run(&self) -> Run {
+        Run { duration: self.duration, ..Run::default() }
+    }
+
+    pub fn job(&self) -> Job {
+        let who =
+            Identity { user: self.user.clone(), groups: self.group.iter().cloned().collect() };
+        let groups =
+            [Group { time_limit: self.time_limit, ..Group::new(1, cpus(self.cpus)) }].into();
+        let submission =
+            Submission { name: self.name.clone(), who, groups, ..Submission::default() };
+        Job { at: self.at, submission, runs: [self.run()].into(), ..Job::default() }
     }
 }
 

@@ -22,6 +22,7 @@ fn jobs_are_sorted_by_time_and_wait_by_name() {
         - {name: a, user: u1, user_groups: [ml], duration: 1s, exit: 3, fail_first: 2}
         - {name: b, groups: [{kind: reduce, duration: 2s}, {kind: map, tasks: 9, duration: 3s}]}";
     let Workload { nodes, jobs, .. } = Workload::parse(text, "f").unwrap();
+    let jobs: Vec<_> = jobs.iter().collect();
     assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n-1", "n-2", "big"]);
     assert_eq!(jobs.iter().map(|job| &job.submission.name).collect::<Vec<_>>(), ["a", "b", "c"]);
     assert_eq!(jobs[0].runs[0], Run { duration: 1000, exit: 3, fail_first: 2, linger: 0 });
@@ -49,10 +50,10 @@ fn a_row_of_a_trace_is_a_job_of_one_task() {
     let Workload { nodes, jobs, skipped, .. } = Workload::parse_swf(TRACE, "f").unwrap();
     assert_eq!(nodes[0].resources, amounts(&[("cpu", 16_000)]));
     assert_eq!(skipped, [(Skip::NoRunTime, 1), (Skip::NoProcessors, 1)].into());
-    let [instant, overrun] = &jobs[..] else { panic!("{jobs:?}") };
+    let [instant, overrun] = &jobs.iter().collect::<Vec<_>>()[..] else { panic!("{jobs:?}") };
     assert_eq!((instant.runs[0].duration, instant.submission.groups[0].time_limit), (0, None));
     assert_eq!(instant.submission.groups[0].request, amounts(&[("cpu", 2000)]));
-    assert_eq!((overrun.at, overrun.recorded_wait), (10_000, Some(5000)));
+    assert_eq!((overrun.at, jobs.recorded_wait(1)), (10_000, Some(5000)));
     assert_eq!(overrun.submission.groups[0].time_limit, Some(100_500));
     let who = &overrun.submission.who;
     assert_eq!([&overrun.submission.name, &who.user, &who.groups[0]], ["1", "u7", "g3"]);

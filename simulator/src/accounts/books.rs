@@ -1,7 +1,8 @@
 //! The running totals of one queue, and of one user in it. Each is brought up to date just before
 //! what it sums changes.
 
-use super::figures::{Tally, Work};
+use super::figures::Work;
+use super::tally::Tally;
 use allot_scheduler::{Millis, Presence, QueueId, Resources, Time};
 
 /// What a queue's levels have come to since the period began.

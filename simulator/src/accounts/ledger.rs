@@ -2,20 +2,11 @@
 //! from the state, so no rule is written a second time here.
 
 use super::books::{QueueBook, Sums, UserBook};
-use super::figures::{Tally, Work};
+use super::figures::Work;
 use super::series::Series;
+use super::tally::{Carried, Tally};
 use allot_scheduler::*;
 use foldhash::HashMap;
-
-/// A shorter run counts as this long in a slowdown, or very short jobs would decide the mean.
-const SLOWDOWN_BOUND: Millis = 10_000;
-
-/// What a job had behind it when the period began.
-#[derive(Default)]
-struct Carried {
-    waited: Waited,
-    started: bool,
-}
 
 pub struct Ledger {
     pub(super) from: Time,
@@ -26,6 +17,8 @@ pub struct Ledger {
     carried: HashMap<JobId, Carried>,
     /// Whose jobs come after each live job. They become ready with no event of their own.
     dependents: HashMap<JobId, Vec<Owner>>,
+    /// Evictions after which their job has left the state. Its last event will give their request.
+    last_victims: HashMap<JobId, Vec<TaskEnd>>,
     pub(super) series: Series,
 }
 
@@ -39,12 +32,12 @@ impl Ledger {
             users: HashMap::default(),
             carried: HashMap::default(),
             dependents: HashMap::default(),
+            last_victims: HashMap::default(),
             series: Series::new(state.now()),
         };
         ledger.read_everything(state);
         for status in state.job_ids().into_iter().filter_map(|job| state.job(job)) {
-            let carried = Carried { waited: status.waited, started: status.started.is_some() };
-            ledger.carried.insert(status.id, carried);
+            ledger.carried.insert(status.id, Carried::of(&status));
             ledger.note_dependencies(state, &status.spec);
         }
         ledger
@@ -74,10 +67,12 @@ impl Ledger {
                 if matches!(end.fate, Fate::Preempted | Fate::Evicted)
                     && end.exit != Exit::MachineDown
                 {
-                    let group = &state.spec(end.task.job)?.groups[usize::from(end.task.group)];
-                    let figures = &mut self.tally(end.owner).figures;
-                    figures.tasks_preempted += 1;
-                    figures.lost = figures.lost.plus(Work::of(&group.request, end.ran));
+                    match state.spec(end.task.job) {
+                        Some(spec) => self.count_loss(end, spec),
+                        None => {
+                            self.last_victims.entry(end.task.job).or_default().push(end.clone())
+                        }
+                    }
                 }
                 Some(end.owner)
             }
@@ -89,10 +84,19 @@ impl Ledger {
             }
             Event::JobFinished(status) => {
                 self.settle_job(state, status);
+                for end in self.last_victims.remove(&status.id).into_iter().flatten() {
+                    self.count_loss(&end, &status.spec);
+                }
                 for owner in self.dependents.remove(&status.id).into_iter().flatten() {
                     self.read_user(state, owner);
                 }
                 None
+            }
+            Event::JobUpdated { job, owner, to, .. } => {
+                if to.queue != owner.queue {
+                    self.move_job(state, *job, *owner);
+                }
+                state.owner(to)
             }
             Event::JobCancelled { owner, .. }
             | Event::JobHeld { owner, .. }
@@ -121,6 +125,24 @@ impl Ledger {
         &mut self.users.entry((owner.queue, owner.user)).or_default().tally
     }
 
+    fn count_loss(&mut self, end: &TaskEnd, spec: &JobSpec) {
+        let request = &spec.groups[usize::from(end.task.group)].request;
+        let figures = &mut self.tally(end.owner).figures;
+        figures.tasks_preempted += 1;
+        figures.lost = figures.lost.plus(Work::of(request, end.ran));
+    }
+
+    /// What the job has waited so far stays with the queue that it leaves.
+    fn move_job(&mut self, state: &Scheduler, job: JobId, from: Owner) {
+        self.read_user(state, from);
+        let Some(mut status) = state.job(job) else { return };
+        self.note_dependencies(state, &status.spec);
+        // A start at this instant came after the move, since a job with running tasks cannot move.
+        status.started.take_if(|started| *started == state.now());
+        let carried = self.carried.insert(job, Carried::of(&status)).unwrap_or_default();
+        self.tally(from).count_waits(&status, &carried);
+    }
+
     fn note_dependencies(&mut self, state: &Scheduler, spec: &JobSpec) {
         for &before in spec.after.iter().filter(|&&before| state.spec(before).is_some()) {
             self.dependents.entry(before).or_default().extend(state.owner(spec));
@@ -131,35 +153,9 @@ impl Ledger {
     pub(super) fn settle_job(&mut self, state: &Scheduler, status: &JobStatus) {
         let carried = self.carried.remove(&status.id).unwrap_or_default();
         let Some(owner) = state.owner(&status.spec) else { return };
-        let Tally { figures, waits, slowdowns } = self.tally(owner);
-        let spans = status.waited.0.into_iter().zip(carried.waited.0);
-        for (sum, (all, before)) in figures.waited.0.iter_mut().zip(spans) {
-            *sum = sum.saturating_add(all.saturating_sub(before));
-        }
-        match (status.started, status.finished) {
-            (Some(started), finished) => {
-                if !carried.started {
-                    figures.jobs.started += 1;
-                    waits.push((started - status.submitted) as f64);
-                }
-                slowdowns.extend(finished.map(|finished| {
-                    let ran = (finished - started).max(SLOWDOWN_BOUND);
-                    ((finished - status.submitted) as f64 / ran as f64).max(1.0)
-                }));
-            }
-            (None, None) => {
-                figures.jobs.waiting += 1;
-                figures.longest_waiting =
-                    figures.longest_waiting.max(state.now() - status.submitted);
-            }
-            (None, Some(_)) => {}
-        }
-        match status.state {
-            JobState::Succeeded => figures.jobs.succeeded += 1,
-            JobState::Failed => figures.jobs.failed += 1,
-            JobState::Killed => figures.jobs.killed += 1,
-            JobState::Pending | JobState::Running => {}
-        }
+        let tally = self.tally(owner);
+        tally.count_waits(status, &carried);
+        tally.count_end(status, state.now());
     }
 
     fn read_user(&mut self, state: &Scheduler, owner: Owner) {

@@ -6,6 +6,7 @@ mod figures;
 mod ledger;
 mod series;
 mod statement;
+mod tally;
 
 pub use figures::{Figures, JobCounts, Spread, Work};
 pub use ledger::Ledger;

@@ -2,7 +2,8 @@
 
 use super::Ledger;
 use super::books::{QueueBook, Sums};
-use super::figures::{Figures, Tally, Work};
+use super::figures::{Figures, Work};
+use super::tally::Tally;
 use allot_scheduler::{Id, Millis, Name, Names, QueueId, Scheduler, Time};
 use std::collections::BTreeMap;
 

@@ -3,6 +3,7 @@
 //! to a scheduler that decides everything anew.
 
 mod attempts;
+mod inputs;
 mod recorder;
 mod replay;
 
@@ -31,6 +32,11 @@ impl Instant {
     }
 
     fn shares_turn_with(self, other: Self) -> bool {
-        self.turn == other.turn && (self.time == other.time || (1..u64::MAX).contains(&self.turn))
+        match self.turn {
+            0 => self == other,
+            // Some timers are cleared only by the placing that follows their tick.
+            u64::MAX => false,
+            turn => turn == other.turn,
+        }
     }
 }

@@ -2,27 +2,13 @@
 
 use super::Instant;
 use super::attempts::Attempts;
+use super::inputs::{Change, Input};
 use crate::accounts::{Ledger, Statement};
 use allot_scheduler::*;
 use foldhash::{HashMap, HashSet};
-use std::sync::Arc;
 
 /// After a restart, the ends that were missed and the configuration are one turn, within this time.
 const LONGEST_TURN: Millis = 20;
-
-pub(super) enum Input {
-    Submit(JobId, Box<Submission>),
-    Cancel(JobId, Name),
-    SetPriority(JobId, i32, Name),
-    Hold(JobId, Option<Task>, Name),
-    Release(JobId, Option<Task>, Name),
-    CancelTask(JobId, Task, Name),
-    Update(JobId, Vec<Update>, Name),
-    Drain(Box<Drain>),
-    Resume(NodeId, Option<u32>, Name),
-    Configure(Arc<Policy>),
-    UpdateNodes(Vec<NodeSpec>, Vec<Name>),
-}
 
 /// When a timer was seen to ring, which is a moment after it was due.
 #[derive(Clone, Copy)]
@@ -59,6 +45,8 @@ pub struct Recorder {
     turn: Instant,
     /// Whether the turn has had ends, nodes and policies alone, and so may take more of them.
     turn_is_open: bool,
+    /// The job that the last event submitted.
+    newcomer: Option<JobId>,
     /// The period's jobs that have yet to finish.
     live: HashSet<JobId>,
 }
@@ -72,6 +60,7 @@ impl Recorder {
             statement: None,
             turn: Instant::first_at(start.now()),
             turn_is_open: false,
+            newcomer: None,
             live: start.job_ids().into_iter().collect(),
             recording: Recording {
                 until,
@@ -117,42 +106,32 @@ impl Recorder {
     }
 
     fn take_input(&mut self, time: Time, event: &Event) {
-        let state = self.replay.state();
-        let (input, joins) = match event {
-            Event::JobSubmitted { job, spec, .. } => {
-                self.live.insert(*job);
-                (Input::Submit(*job, Box::new(submission(spec, state))), false)
+        let newcomer = self.newcomer.take();
+        let Some(input) = Input::behind(event, self.replay.state()) else {
+            return self.take_consequence(time, event);
+        };
+        let instant = match input {
+            Input::Submit(job, _) => {
+                self.live.insert(job);
+                self.newcomer = Some(job);
+                self.new_turn(time)
             }
-            Event::JobCancelled { job, cause: Cancellation::By(by), .. } => {
-                (Input::Cancel(*job, by.clone()), false)
+            // A job that is submitted on hold must not be placed in between.
+            Input::Change { job, change: Change::Hold(None), .. }
+                if newcomer == Some(job) && time - self.turn.time <= LONGEST_TURN =>
+            {
+                Instant { time, ..self.turn }
             }
-            Event::PriorityChanged { job, to, by, .. } => {
-                (Input::SetPriority(*job, *to, by.clone()), false)
-            }
-            Event::JobHeld { job, task, by, .. } => (Input::Hold(*job, *task, by.clone()), false),
-            Event::JobReleased { job, task, by, .. } => {
-                (Input::Release(*job, *task, by.clone()), false)
-            }
-            Event::TaskCancelled { job, task, by, .. } => {
-                (Input::CancelTask(*job, *task, by.clone()), false)
-            }
-            Event::JobUpdated { job, from, to, by, .. } => {
-                (Input::Update(*job, updates(from, to, state.names()), by.clone()), false)
-            }
-            Event::Drained(drain) => (Input::Drain(drain.clone()), false),
-            Event::Resumed { node, gpu, by } => (Input::Resume(*node, *gpu, by.clone()), false),
-            Event::Configured(policy) => (Input::Configure(policy.clone()), true),
-            Event::NodesChanged { present, gone } => {
+            Input::Configure(_) => self.join_turn(time),
+            Input::UpdateNodes(..) => {
                 // Nodes are counted only until it is known that there are several.
                 if self.recording.most_nodes <= 1 {
-                    self.recording.most_nodes = state.nodes().len();
+                    self.recording.most_nodes = self.replay.state().nodes().len();
                 }
-                let gone = gone.iter().map(|&node| state.names().node(node).into()).collect();
-                (Input::UpdateNodes(present.clone(), gone), true)
+                self.join_turn(time)
             }
-            _ => return self.take_consequence(time, event),
+            _ => self.new_turn(time),
         };
-        let instant = if joins { self.join_turn(time) } else { self.new_turn(time) };
         self.recording.inputs.push((instant, input));
     }
 
@@ -220,50 +199,4 @@ impl Recorder {
         self.recording.attempts.sort();
         (self.recording, self.statement.expect("the period has been closed"))
     }
-}
-
-/// The job as its user might have asked for it.
-fn submission(spec: &JobSpec, state: &Scheduler) -> Submission {
-    let names = state.names();
-    let max_time = state.queue_policy(spec.queue).and_then(|policy| policy.max_time);
-    let group = |group: &Group| Group {
-        request: amounts(&group.request, names),
-        // A job that gave no time limit has the queue's, which another configuration may change.
-        time_limit: group.time_limit.filter(|_| group.time_limit != max_time),
-        indexes: group.indexes.clone(),
-        kind: group.kind.clone(),
-        retries: group.retries,
-        max_running: group.max_running,
-        after: group.after.clone(),
-        selector: group.selector.clone(),
-    };
-    Submission {
-        name: spec.name.clone(),
-        who: Identity { user: spec.user.clone(), groups: Vec::new() },
-        queue: Some(names.queue(spec.queue).into()),
-        priority: spec.priority,
-        after: spec.after.clone(),
-        terms: spec.terms.clone(),
-        groups: spec.groups.iter().map(group).collect(),
-    }
-}
-
-/// What turns one spec into the other, a group at a time. The job moves with the last.
-fn updates(from: &JobSpec, to: &JobSpec, names: &Names) -> Vec<Update> {
-    let update = |(at, (old, new)): (u16, (&Group, &Group))| {
-        let changed = Resource::all().filter(|&at| old.request[at] != new.request[at]);
-        let moves = from.queue != to.queue && usize::from(at) + 1 == to.groups.len();
-        Update {
-            group: Some(at),
-            request: changed.map(|at| (names.resource(at).into(), new.request[at])).collect(),
-            time_limit: (old.time_limit != new.time_limit).then_some(new.time_limit),
-            max_running: Some(new.max_running),
-            queue: moves.then(|| names.queue(to.queue).into()),
-        }
-    };
-    (0..).zip(from.groups.iter().zip(&to.groups)).map(update).collect()
-}
-
-pub(super) fn amounts(resources: &Resources, names: &Names) -> Amounts {
-    resources.present().map(|(at, amount)| (names.resource(at).into(), amount)).collect()
 }

@@ -1,8 +1,11 @@
 //! Gives a recording's inputs to a scheduler.
 
 use super::Instant;
-use super::recorder::{Input, Recording, Tick, amounts};
-use crate::{Outcome, Rejection, Simulation};
+use super::inputs::{Input, amounts};
+use super::recorder::{Recording, Tick};
+use crate::cluster::any_attempt;
+use crate::simulation::{REJECTED, renumbered};
+use crate::{Outcomes, Rejection, Simulation};
 use allot_scheduler::*;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
@@ -10,8 +13,6 @@ use std::sync::Arc;
 
 /// A timer that is due waits for its recorded ring, if that came no later than this.
 const MOST_LATE: Millis = 500;
-/// No job has this id.
-const REJECTED: JobId = JobId(0);
 
 /// What to try in place of what was in force.
 #[derive(Default)]
@@ -38,7 +39,7 @@ struct Driver<'a> {
     ids: HashMap<JobId, JobId>,
     /// By the id here: the recorded one, and the place among the outcomes.
     origins: HashMap<JobId, (JobId, usize)>,
-    outcomes: Vec<(JobId, Option<Outcome>)>,
+    outcomes: Outcomes,
     guesses: u64,
 }
 
@@ -69,13 +70,10 @@ impl Recording {
                 driver.give(next)?;
             }
         }
-        let Driver { mut scheduler, outcomes, guesses, .. } = driver;
+        let Driver { mut scheduler, mut outcomes, guesses, .. } = driver;
         scheduler.advance(until);
-        let standing = |(id, outcome): (_, Option<_>)| {
-            outcome.or_else(|| Some(Outcome::Accepted(Box::new(scheduler.job(id)?))))
-        };
-        let jobs = outcomes.into_iter().filter_map(standing).collect();
-        Ok((Simulation { scheduler, jobs }, guesses))
+        outcomes.close(&scheduler);
+        Ok((Simulation { scheduler, jobs: outcomes }, guesses))
     }
 }
 
@@ -86,11 +84,6 @@ fn open_to_all(policy: &Policy) -> Arc<Policy> {
         Arc::new(QueuePolicy { submit: None, template, ..QueuePolicy::clone(queue) })
     }
     Arc::new(Policy { queues: policy.queues.iter().map(open).collect(), ..policy.clone() })
-}
-
-/// What all attempts at a task have in common.
-fn any_attempt(task: TaskId) -> TaskId {
-    TaskId { attempt: 0, ..task }
 }
 
 impl<'a> Driver<'a> {
@@ -107,11 +100,11 @@ impl<'a> Driver<'a> {
             whole_runs: HashMap::default(),
             ids: HashMap::default(),
             origins: HashMap::default(),
-            outcomes: Vec::new(),
+            outcomes: Outcomes::default(),
             guesses: 0,
         };
         for job in start.job_ids() {
-            driver.enter(job, job, None);
+            driver.enter(job, Ok(job));
             for RunningTask { task, started, stopping, .. } in start.running_tasks(job) {
                 match stopping {
                     true => driver.end_at(task, recording.attempts.recorded_end(task)),
@@ -182,24 +175,9 @@ impl<'a> Driver<'a> {
     fn give_recorded(&mut self, now: Time, input: &Input) -> Result<(), TooManyResources> {
         match input {
             Input::Submit(job, submission) => self.submit(now, *job, submission),
-            Input::Cancel(job, by) => drop(self.scheduler.cancel(now, self.id_of(*job), by)),
-            Input::SetPriority(job, to, by) => {
-                self.scheduler.set_priority(now, self.id_of(*job), *to, by);
-            }
-            Input::Hold(job, task, by) => {
-                drop(self.scheduler.hold(now, self.id_of(*job), *task, by))
-            }
-            Input::Release(job, task, by) => {
-                drop(self.scheduler.release(now, self.id_of(*job), *task, by))
-            }
-            Input::CancelTask(job, task, by) => {
-                drop(self.scheduler.cancel_task(now, self.id_of(*job), *task, by))
-            }
-            Input::Update(job, updates, by) => {
-                let who = Identity { user: by.clone(), groups: Vec::new() };
-                for update in updates {
-                    self.scheduler.update(now, self.id_of(*job), update, &who).ok();
-                }
+            Input::Change { job, by, change } => {
+                let job = self.id_of(*job);
+                change.make(&mut self.scheduler, now, job, by);
             }
             Input::Drain(_) | Input::Resume(..) if self.trial.nodes.is_some() => {}
             Input::Drain(drain) => {
@@ -236,18 +214,18 @@ impl<'a> Driver<'a> {
         self.ids.get(&recorded).copied().unwrap_or(recorded)
     }
 
-    fn enter(&mut self, recorded: JobId, id: JobId, outcome: Option<Outcome>) {
-        self.ids.insert(recorded, id);
-        if id != REJECTED {
+    fn enter(&mut self, recorded: JobId, submitted: Result<JobId, Box<Rejection>>) {
+        self.ids.insert(recorded, *submitted.as_ref().unwrap_or(&REJECTED));
+        if let Ok(id) = submitted {
             self.origins.insert(id, (recorded, self.outcomes.len()));
         }
-        self.outcomes.push((id, outcome));
+        self.outcomes.push(submitted);
     }
 
     fn submit(&mut self, now: Time, recorded: JobId, submission: &Submission) {
         let after = submission.after.iter().map(|&before| self.id_of(before)).collect();
         let submission = Submission { after, ..submission.clone() };
-        let mut submission = crate::simulation::renumbered(submission, |job| self.id_of(job));
+        let mut submission = renumbered(submission, |job| self.id_of(job));
         // A queue may have been moved or removed: then its last part is tried, and then no name.
         let last_part =
             submission.queue.as_ref().and_then(|path| path.rsplit('.').next()).map(Name::from);
@@ -261,19 +239,14 @@ impl<'a> Driver<'a> {
             }
         }
         let succeeded = |job: JobId| match self.origins.get(&job) {
-            Some(&(_, place)) => match &self.outcomes[place].1 {
-                Some(Outcome::Accepted(status)) => Some(status.state == JobState::Succeeded),
-                _ => None,
-            },
+            Some(&(_, place)) => Some(self.outcomes.brief(place)?.state == JobState::Succeeded),
             None => (job != REJECTED).then(|| !self.recording.failed.contains(&job)),
         };
-        match self.scheduler.submit(now, submission.clone(), succeeded) {
-            Ok(id) => self.enter(recorded, id, None),
-            Err(refusal) => {
-                let rejection = Box::new(Rejection { submission, at: now, refusal });
-                self.enter(recorded, REJECTED, Some(Outcome::Rejected(rejection)));
-            }
-        }
+        let submitted = self.scheduler.submit(now, submission.clone(), succeeded);
+        self.enter(
+            recorded,
+            submitted.map_err(|refusal| Box::new(Rejection { submission, at: now, refusal })),
+        );
     }
 
     fn as_recorded(&self, task: TaskId) -> TaskId {
@@ -304,14 +277,10 @@ impl<'a> Driver<'a> {
     fn act_on(&mut self, now: Time, event: &Event) {
         match event {
             Event::TaskStarted(start) => self.start(start.task, now),
-            Event::TaskStopping { task, cause, .. } => {
-                let grace = match cause {
-                    StopCause::Preempted(reclaim) => Some(reclaim.grace),
-                    _ => None,
-                };
+            Event::TaskStopping { task, grace, .. } => {
                 let recorded = self.as_recorded(*task);
                 if self.recording.stopped.get(&recorded) != Some(&now) {
-                    self.end_at(*task, Some(self.recording.attempts.stop(recorded, now, grace)));
+                    self.end_at(*task, Some(self.recording.attempts.stop(recorded, now, *grace)));
                 }
             }
             Event::TaskEnded(end)
@@ -320,8 +289,7 @@ impl<'a> Driver<'a> {
                 *self.whole_runs.entry(any_attempt(end.task)).or_default() += 1;
             }
             Event::JobFinished(status) => {
-                self.outcomes[self.origins[&status.id].1].1 =
-                    Some(Outcome::Accepted(status.clone()));
+                self.outcomes.store(self.origins[&status.id].1, status);
             }
             _ => {}
         }

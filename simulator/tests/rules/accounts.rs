@@ -94,7 +94,7 @@ fn the_figures_agree_with_the_scheduler_at_every_instant() {
             assert_eq!(queue.points.iter().map(|point| point.span).sum::<u64>(), statement.until);
             assert!((60..=300).contains(&queue.points.len()), "{}", queue.points.len());
         }
-        let waited = |job: &Outcome| match job {
+        let waited = |job: Outcome| match job {
             Outcome::Accepted(status) => status.waited.0.iter().sum(),
             Outcome::Rejected(_) => 0,
         };
@@ -141,4 +141,32 @@ fn periods_that_cut_through_runs_and_waits_add_up_to_the_whole() {
             assert!(left.iter().all(|&left| left == 0), "seed {seed}, {name}: {left:?}");
         }
     }
+}
+
+#[test]
+fn a_job_that_is_moved_leaves_its_wait_so_far_behind() {
+    let (statement, ..) = accounts(
+        "queues: {a: {}, b: {}}",
+        "nodes: [{resources: {cpu: 1}}]
+jobs:
+- {queue: a, duration: 100s}
+- {queue: a, at: 10s, duration: 5s, changes: [{at: 40s, queue: b}]}",
+        |_| {},
+    );
+    let (a, b) = (queue(&statement, "root.a"), queue(&statement, "root.b"));
+    let waited = |figures: &Figures| figures.waited.0.iter().sum::<u64>();
+    assert_eq!((waited(a), a.jobs.submitted, a.jobs.started), (30_000, 2, 1));
+    assert_eq!((waited(b), b.jobs.submitted, b.wait.unwrap().worst), (60_000, 0, 90_000.0));
+}
+
+#[test]
+fn an_eviction_that_ends_its_job_is_lost_work() {
+    let (statement, ..) = accounts(
+        "queues: {a: {}, b: {}}\npreemption: {enabled: true, interval: 5s}",
+        "nodes: [{resources: {cpu: 2}}]
+jobs: [{queue: a, cpu: 2, duration: 100s, requeue: false}, {queue: b, at: 11s, duration: 5s}]",
+        |_| {},
+    );
+    let a = queue(&statement, "root.a");
+    assert_eq!((a.tasks_preempted, cpu_seconds(&a.lost), cpu_seconds(&a.used)), (1, 30.0, 30.0));
 }

@@ -1,4 +1,4 @@
-//! Seeded runs in which much happens: borrowing, preemption, limits, failures and cancellations.
+//! Seeded runs in which much happens: borrowing, preemption, limits, failures, changes and a drain.
 
 use allot_formats::config::Config;
 use allot_formats::workload::Workload;
@@ -14,7 +14,14 @@ preemption: {enabled: true, interval: 3s, grace: 4s}";
 
 pub fn workload(seed: u64) -> String {
     let mut dice = fastrand::Rng::with_seed(seed);
-    let mut text = String::from("nodes: [{count: 2, resources: {cpu: 8, memory: 16Gi}}]\njobs:\n");
+    let mut text = String::from("nodes: [{count: 2, resources: {cpu: 8, memory: 16Gi}}]\n");
+    let at = dice.u64(..100_000);
+    let (from, until) = (at + dice.u64(..20_000), at + 30_001);
+    writeln!(
+        text,
+        "drains: [{{node: node-1, at: {at}ms, from: {from}ms, until: {until}ms}}]\njobs:"
+    )
+    .unwrap();
     let mut at = 0;
     for job in 0..30 {
         at += dice.u64(1..8_000);
@@ -27,12 +34,23 @@ pub fn workload(seed: u64) -> String {
              memory: {memory}Gi, duration: {duration}ms, linger: {linger}ms"
         )
         .unwrap();
-        match dice.u8(..12) {
+        match dice.u8(..18) {
             0 if job > 0 => write!(text, ", after: j{}", dice.usize(..job)),
             1 => write!(text, ", cancel_at: {}ms", at + dice.u64(1..40_000)),
             2 => write!(text, ", fail_first: 1, retries: {}", dice.u8(..2)),
             3 | 4 => write!(text, ", time: {}ms", dice.u64(1..40_000)),
             5 => write!(text, ", priority_changes: [{{at: {}ms, priority: 5}}]", at + 4_321),
+            6 => write!(
+                text,
+                ", changes: [{{at: {at}ms, hold: job}}, {{at: {}ms, release: job}}]",
+                at + 9_876
+            ),
+            7 => {
+                write!(text, ", changes: [{{at: {}ms, queue: y, cpu: 2}}]", at + dice.u64(1..9_000))
+            }
+            8 => write!(text, ", changes: [{{at: {}ms, cancel: 0}}]", at + dice.u64(1..9_000)),
+            9 => write!(text, ", requeue: false"),
+            10 if job > 0 => write!(text, ", after_any: j{}", dice.usize(..job)),
             _ => Ok(()),
         }
         .unwrap();
@@ -48,9 +66,9 @@ pub fn run(
     mut observe: impl FnMut(&Scheduler, &[(Time, Event)]),
 ) -> (Simulation, Vec<(Time, Event)>) {
     let policy = Config::parse(config, "config").unwrap().policy;
-    let (Workload { nodes, jobs, .. }, mut all) =
+    let (Workload { nodes, jobs, drains, .. }, mut all) =
         (Workload::parse(workload, "work").unwrap(), vec![]);
-    let run = simulate(policy, nodes, &jobs, &[], None, |state, events| {
+    let run = simulate(policy, nodes, &jobs, &drains, None, |state, events| {
         all.extend_from_slice(events);
         observe(state, events);
     });

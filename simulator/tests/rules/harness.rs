@@ -12,7 +12,7 @@ pub struct Harness {
 
 pub fn submission(keys: &str) -> Submission {
     let text = format!("jobs: [{{duration: 1s, {keys}}}]");
-    Workload::parse(&text, "job").unwrap().jobs.remove(0).submission
+    Workload::parse(&text, "job").unwrap().jobs.job(0).submission.clone()
 }
 
 pub fn node(name: &str, resources: &str) -> NodeSpec {

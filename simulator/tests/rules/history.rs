@@ -51,7 +51,7 @@ fn tried(config: &str, workload: &str, other: &str) -> (Vec<[Option<Time>; 2]>, 
     let Config { policy, resources, .. } = Config::parse(other, "other").unwrap();
     let trial = Trial { policy: Some(policy), resources, nodes: None };
     let (run, guessed) = record(&events, 0, Time::MAX).replay(&trial, None, |_, _| {}).unwrap();
-    let times = |job: &Outcome| match job {
+    let times = |job: Outcome| match job {
         Outcome::Accepted(job) => [job.started, job.finished].map(|time| Some(time? / 1000)),
         Outcome::Rejected(_) => [None; 2],
     };

@@ -47,9 +47,9 @@ struct View<'a> {
 }
 
 impl View<'_> {
-    fn job_name(&self, id: JobId) -> Option<&str> {
+    fn job_name(&self, id: JobId) -> Option<Name> {
         self.run.jobs.iter().find_map(|job| match job {
-            Outcome::Accepted(status) if status.id == id => Some(status.spec.name.as_str()),
+            Outcome::Accepted(status) if status.id == id => Some(status.spec.name),
             _ => None,
         })
     }
@@ -77,11 +77,11 @@ impl View<'_> {
         (self.queue_name(queue.id).into(), view)
     }
 
-    fn job(&self, outcome: &Outcome) -> (String, Value) {
+    fn job(&self, outcome: Outcome) -> (String, Value) {
         let status = match outcome {
             Outcome::Accepted(status) => status,
             Outcome::Rejected(rejection) => {
-                let Rejection { submission, refusal, .. } = &**rejection;
+                let Rejection { submission, refusal, .. } = rejection;
                 let view = json!({"state": "rejected", "refusal": variant(refusal)});
                 return (submission.name.to_string(), view);
             }

@@ -4,7 +4,7 @@ use super::subject::Run;
 use crate::view::report::ReportView;
 use crate::view::state_name;
 use allot_scheduler::{JobId, Name, Scheduler, Time};
-use allot_simulator::Outcome;
+use allot_simulator::{Brief, Outcome};
 use serde::Serialize;
 
 /// So many are named in each direction.
@@ -77,14 +77,14 @@ struct Loss {
 }
 
 /// How far a job has come, and when it came there.
-fn stage(outcome: &Outcome) -> (i8, [Option<Time>; 2]) {
-    let Outcome::Accepted(status) = outcome else { return (0, [None; 2]) };
+fn stage(job: Option<Brief>) -> (i8, [Option<Time>; 2]) {
+    let Some(job) = job else { return (0, [None; 2]) };
     // One that was cancelled before it started has finished, but got nowhere.
-    let times = [status.started.and(status.finished), status.started];
+    let times = [job.started.and(job.finished), job.started];
     (1 + times.iter().flatten().count() as i8, times)
 }
 
-fn loss(before: &Outcome, after: &Outcome) -> Loss {
+fn loss(before: Option<Brief>, after: Option<Brief>) -> Loss {
     let ((reached, old), (reaches, new)) = (stage(before), stage(after));
     let delay = |(old, new): (Option<Time>, Option<Time>)| Some(new? as i64 - old? as i64);
     let millis = old.into_iter().zip(new).filter_map(delay).find(|&delay| delay != 0);
@@ -94,30 +94,31 @@ fn loss(before: &Outcome, after: &Outcome) -> Loss {
 impl Comparison {
     pub fn new(first: &Run, second: Run) -> Self {
         let (old, new) = (&first.simulation, &second.simulation);
-        let pairs = old.jobs.iter().zip(&new.jobs).enumerate();
+        let pairs = old.jobs.briefs().zip(new.jobs.briefs()).enumerate();
         let mut losses: Vec<_> = pairs.map(|(at, (old, new))| (loss(old, new), at)).collect();
         losses.retain(|&(loss, _)| loss != Loss::default());
         losses.sort_unstable();
         let (gains, losses) = losses.split_at(losses.partition_point(|it| it.0 < Loss::default()));
         let affected = |&(loss, at): &(Loss, usize)| {
-            let (name, user) = match &old.jobs[at] {
+            let (before, after) = (old.jobs.get(at)?, new.jobs.get(at)?);
+            let (name, user) = match &before {
                 Outcome::Accepted(status) => (&status.spec.name, &status.spec.user),
                 Outcome::Rejected(it) => (&it.submission.name, &it.submission.who.user),
             };
-            Affected {
+            Some(Affected {
                 name: name.clone(),
                 user: user.clone(),
                 change_seconds: (loss.stages == 0).then_some(loss.millis as f64 / 1000.0),
-                before: Standing::new(&old.jobs[at], &old.scheduler),
-                after: Standing::new(&new.jobs[at], &new.scheduler),
-            }
+                before: Standing::new(&before, &old.scheduler),
+                after: Standing::new(&after, &new.scheduler),
+            })
         };
         Self {
             earlier: gains.len() as u64,
             later: losses.len() as u64,
             unchanged: (old.jobs.len() - gains.len() - losses.len()) as u64,
-            gain_most: gains.iter().take(NAMED_JOBS).map(affected).collect(),
-            lose_most: losses.iter().rev().take(NAMED_JOBS).map(affected).collect(),
+            gain_most: gains.iter().take(NAMED_JOBS).filter_map(affected).collect(),
+            lose_most: losses.iter().rev().take(NAMED_JOBS).filter_map(affected).collect(),
             config: second.name,
             report: second.report,
         }

@@ -37,10 +37,10 @@ pub struct Results<'a> {
 pub struct Jobs<'a>(pub &'a Simulation);
 
 impl Jobs<'_> {
-    fn view(&self, outcome: &Outcome) -> JobView {
+    fn view(&self, outcome: Outcome) -> JobView {
         let words = Words::simulated(&self.0.scheduler);
         match outcome {
-            Outcome::Accepted(status) => JobView::new(status, words),
+            Outcome::Accepted(status) => JobView::new(&status, words),
             Outcome::Rejected(it) => JobView::rejected(&it.submission, it.at, &it.refusal, words),
         }
     }
@@ -59,7 +59,7 @@ pub fn queues_at_end(Simulation { scheduler, .. }: &Simulation) -> Vec<QueueView
 
 /// What a reader of the results should know of a run. `prefix` tells two runs apart.
 pub fn warn(run: &Run, prefix: &str) {
-    let rejected = || run.simulation.jobs.iter().filter(|job| matches!(job, Outcome::Rejected(_)));
+    let rejected = || run.simulation.jobs.rejections().map(Outcome::Rejected);
     for job in rejected().take(REJECTIONS_NAMED).map(|job| Jobs(&run.simulation).view(job)) {
         let cause = job.cause.unwrap_or_default();
         print::message(format!("{prefix}job {} was rejected: {cause}", job.name));
@@ -108,11 +108,8 @@ impl Results<'_> {
 
     fn headline(&self) -> String {
         let mut states = BTreeMap::<_, u64>::new();
-        for job in &self.jobs.0.jobs {
-            let state = match job {
-                Outcome::Accepted(status) => state_name(status.state),
-                Outcome::Rejected(_) => "rejected",
-            };
+        for brief in self.jobs.0.jobs.briefs() {
+            let state = brief.map_or("rejected", |brief| state_name(brief.state));
             *states.entry(state).or_default() += 1;
         }
         let states: Vec<_> =

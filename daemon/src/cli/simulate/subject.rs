@@ -8,7 +8,7 @@ use allot_formats::workload::Workload;
 use allot_scheduler::{Event, Millis, Name, Scheduler, Time};
 use allot_simulator::accounts::{Ledger, QueueStatement, Spread, Statement};
 use allot_simulator::history::{Recording, Trial};
-use allot_simulator::{Outcome, Simulation, simulate};
+use allot_simulator::{Brief, Simulation, simulate};
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, HashMap};
 use std::iter::successors;
@@ -139,11 +139,11 @@ impl Subject {
         let names = run.simulation.scheduler.names();
         let mut waits = HashMap::<&str, Vec<f64>>::new();
         let mut by_leaf = BTreeMap::<_, Vec<_>>::new();
-        for (job, outcome) in workload.jobs.iter().zip(&run.simulation.jobs) {
-            if let (Some(wait), Outcome::Accepted(status)) = (job.recorded_wait, outcome)
-                && status.started.is_some()
+        for (position, brief) in run.simulation.jobs.briefs().enumerate() {
+            if let Some(Brief { queue, started: Some(_), .. }) = brief
+                && let Some(wait) = workload.jobs.recorded_wait(position)
             {
-                by_leaf.entry(status.spec.queue).or_default().push(wait as f64);
+                by_leaf.entry(queue).or_default().push(wait as f64);
             }
         }
         for (leaf, values) in by_leaf {
