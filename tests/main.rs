@@ -2,7 +2,9 @@
 
 mod admin;
 mod belongings;
+mod controls;
 mod demo;
+mod drains;
 mod gpus;
 mod harness;
 mod history;
@@ -23,6 +25,7 @@ mod simulated;
 mod sinks;
 mod snakemake;
 mod streaming;
+mod sweeps;
 mod systemd;
 mod tasks;
 mod terminal;

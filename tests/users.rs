@@ -35,7 +35,19 @@ fn only_the_owner_and_administrators_control_a_job() {
     let (owner, other) = (rig.as_user(FIRST, FIRST), rig.as_user(SECOND, SECOND));
     owner.submit("", &format!("echo secret; {FOREVER}"));
     wait_until("the output", || owner.ok("logs 1") == "secret\n");
-    for line in ["cancel 1", "priority 1 5", "logs 1", "reload", "reload --dry-run"] {
+    for line in [
+        "cancel 1",
+        "priority 1 5",
+        "hold 1",
+        "release 1",
+        "update 1 --time 1h",
+        "retry 1 --failed",
+        "drain --reason x",
+        "resume",
+        "logs 1",
+        "reload",
+        "reload --dry-run",
+    ] {
         other.allot(line).fails(&["permission denied"]);
     }
     for line in ["show 1", "show 1 --json", "jobs --json", "why 1", "history", "config show"] {

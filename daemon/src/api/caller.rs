@@ -3,8 +3,9 @@
 use super::Api;
 use super::error::{Error, Reply};
 use crate::engine::{Engine, Found};
+use crate::view::Target;
 use allot_runner::ResourceLimits;
-use allot_scheduler::{Identity, JobId, Name};
+use allot_scheduler::{Identity, JobId, Name, Task};
 use anyhow::Context;
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request, State};
@@ -150,4 +151,10 @@ pub fn identity_of(name: &str) -> Identity {
 
 pub fn find(engine: &Engine, job: JobId) -> Reply<Found> {
     engine.find(job)?.ok_or_else(|| Error::no_job(job, engine.scheduler.last_job()))
+}
+
+pub fn find_target(engine: &Engine, target: Target) -> Reply<(Found, Option<Task>)> {
+    let found = find(engine, target.job)?;
+    let task = target.resolve(&found.status.spec).map_err(Error::refused)?;
+    Ok((found, task))
 }

@@ -9,7 +9,9 @@ use super::wire::HistoryQuery;
 use crate::engine::Engine;
 use crate::journal::{Key, Reader, Seq, jobs_of};
 use crate::view::{EventView, Words};
-use allot_scheduler::{Check, Event, Fate, Group, JobId, JobSpec, Names, Time};
+use allot_scheduler::{
+    Check, Event, Fate, Group, JobId, JobSpec, Names, Task, TaskEnd, TaskStart, Time,
+};
 use anyhow::{Result, ensure};
 use axum::Extension;
 use axum::body::Body;
@@ -32,8 +34,22 @@ type Lines = Sender<Bytes, anyhow::Error>;
 #[derive(Clone)]
 struct JobFilter {
     id: JobId,
+    task: Option<Task>,
     spec: JobSpec,
     pending: u64,
+}
+
+/// The task that an event is about, if it is about one.
+fn task_of(event: &Event) -> Option<Task> {
+    match event {
+        Event::TaskStarted(TaskStart { task, .. })
+        | Event::TaskEnded(TaskEnd { task, .. })
+        | Event::TaskStopping { task, .. }
+        | Event::TaskWarned { task, .. } => Some(task.task()),
+        Event::TaskCancelled { task, .. } => Some(*task),
+        Event::JobHeld { task, .. } | Event::JobReleased { task, .. } => *task,
+        _ => None,
+    }
 }
 
 struct Scan {
@@ -84,9 +100,14 @@ impl JobFilter {
                 ))
             }
             Event::JobCancelled { .. } | Event::JobFinished(_) => self.pending = 0,
+            Event::JobSubmitted { spec, .. } | Event::JobUpdated { to: spec, .. } => {
+                self.spec = (**spec).clone()
+            }
             _ => {}
         }
+        let own = task_of(&view.recorded.event).filter(|_| jobs[0] == Some(self.id));
         jobs.contains(&Some(self.id))
+            && own.zip(self.task).is_none_or(|(own, wanted)| own == wanted)
     }
 }
 
@@ -208,12 +229,13 @@ pub async fn stream(
         if shown > last {
             return Err(Error::refused(format!("there is no event {shown}; the last is {last}")));
         }
-        let Some(id) = job else { return Ok((None, 0, Seq::MAX)) };
-        let spec = super::caller::find(engine, id)?.status.spec;
+        let Some(target) = job else { return Ok((None, 0, Seq::MAX)) };
+        let (found, task) = super::caller::find_target(engine, target)?;
+        let (id, spec) = (target.job, found.status.spec);
         let stored = engine.journal.stored(id)?.ok_or_else(|| Error::no_job(id, 0))?;
         let pending = spec.groups.iter().map(|group| group.indexes.count()).sum();
         Ok((
-            Some(JobFilter { id, spec, pending }),
+            Some(JobFilter { id, task, spec, pending }),
             stored.first_seq - 1,
             stored.last_seq.unwrap_or(Seq::MAX),
         ))

@@ -1,19 +1,19 @@
 use super::Api;
-use super::caller::{Caller, find};
+use super::caller::{Caller, find_target};
 use super::error::{Error, Reply};
 use super::listing::each_job;
 use super::study::Study;
-use super::wire::{JobsPage, JobsQuery, NewPriority, WaitQuery};
+use super::wire::{JobsPage, JobsQuery, WaitQuery};
 use crate::engine::Engine;
 use crate::journal::{Ids, JobFilter, Stored};
-use crate::view::{JobView, Words};
+use crate::view::{JobView, Target, Words};
 use allot_scheduler::{JobId, Refusal};
+use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::{Extension, Json};
-use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const MAX_PAGE: u32 = 2_000;
+const TASK_POLL: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// The full path of the queue that a filter names.
@@ -82,50 +82,30 @@ pub async fn list(State(api): State<Api>, Query(query): Query<JobsQuery>) -> Rep
 
 pub async fn show(
     State(api): State<Api>,
-    Path(job): Path<JobId>,
+    Path(target): Path<Target>,
     Query(query): Query<WaitQuery>,
 ) -> Reply<Json<JobView>> {
-    if let Some(wait) = query.wait_ms {
-        let finished = api.daemon.engine.ask(move |engine| engine.watch(job)).await?;
-        tokio::time::timeout(Duration::from_millis(wait).min(LONGEST_WAIT), finished).await.ok();
+    let (began, patience) =
+        (Instant::now(), Duration::from_millis(query.wait_ms.unwrap_or(0)).min(LONGEST_WAIT));
+    let look = move |engine: &mut Engine| {
+        find_target(engine, target).map(|(found, task)| engine.describe(&found, task))
+    };
+    // Only the end of a whole job is announced.
+    let pause = if target.task.is_some() { TASK_POLL } else { patience };
+    loop {
+        if query.wait_ms.is_some() {
+            let finished = api.daemon.engine.ask(move |engine| engine.watch(target.job)).await?;
+            tokio::time::timeout(pause.min(patience), finished).await.ok();
+        }
+        let view = api.daemon.engine.ask(look).await??;
+        if view.is_over() || target.task.is_none() || began.elapsed() >= patience {
+            return Ok(Json(view));
+        }
     }
-    api.daemon.engine.ask(move |engine| Ok(Json(engine.view(&find(engine, job)?)))).await?
 }
 
 /// What is stored of a job that the caller may look into.
 pub fn stored(engine: &Engine, caller: &Caller, job: JobId) -> Reply<Stored> {
     caller.controlled(engine, job)?;
     engine.journal.stored(job)?.ok_or_else(|| Error::no_job(job, 0))
-}
-
-/// Cancelling a job that has finished changes nothing, and is no error.
-pub async fn cancel(
-    State(api): State<Api>,
-    Extension(caller): Extension<Arc<Caller>>,
-    Path(job): Path<JobId>,
-) -> Reply<Json<JobView>> {
-    let cancel = move |engine: &mut Engine| {
-        engine.require_journal()?;
-        caller.controlled(engine, job)?;
-        engine.cancel(job, &caller.who.user);
-        Ok(Json(engine.view(&find(engine, job)?)))
-    };
-    api.daemon.engine.change(cancel).await?
-}
-
-pub async fn set_priority(
-    State(api): State<Api>,
-    Extension(caller): Extension<Arc<Caller>>,
-    Path(job): Path<JobId>,
-    Json(NewPriority { priority }): Json<NewPriority>,
-) -> Reply<Json<JobView>> {
-    let change = move |engine: &mut Engine| {
-        engine.require_journal()?;
-        if caller.controlled(engine, job)?.status.finished.is_some() {
-            return Err(Error::refused(format!("job {job} has finished")));
-        }
-        engine.set_priority(job, priority, &caller.who.user);
-        Ok(Json(engine.view(&find(engine, job)?)))
-    };
-    api.daemon.engine.change(change).await?
 }

@@ -3,7 +3,9 @@
 pub mod attach;
 mod caller;
 mod changes;
+pub mod control;
 pub mod details;
+pub mod drains;
 mod error;
 mod failures;
 mod growth;
@@ -14,10 +16,12 @@ mod output;
 mod port;
 pub mod recording;
 pub mod report;
+pub mod retry;
 mod status;
 mod study;
 mod submit;
 mod tenants;
+pub mod terms;
 pub mod why;
 pub mod wire;
 mod yarn;
@@ -29,7 +33,7 @@ use anyhow::{Context, Result};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware;
-use axum::routing::{get, post, put};
+use axum::routing::{get, post};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -107,8 +111,10 @@ fn serve_socket(api: Api) -> Result<()> {
         .route("/api/v1/jobs/{job}/private", get(details::private))
         .route("/api/v1/jobs/{job}/usage", get(details::usage))
         .route("/api/v1/jobs/{job}/output", get(output::stream))
-        .route("/api/v1/jobs/{job}/cancel", post(jobs::cancel))
-        .route("/api/v1/jobs/{job}/priority", put(jobs::set_priority))
+        .merge(control::routes())
+        .route("/api/v1/jobs/{job}/retry", post(retry::retry))
+        .route("/api/v1/drain", post(drains::drain))
+        .route("/api/v1/resume", post(drains::resume))
         .route("/api/v1/config", get(status::config))
         .route("/api/v1/reload", post(status::reload))
         .route("/api/v1/recording", get(recording::stream))

@@ -9,8 +9,8 @@ use super::wire::{Frame, OutputQuery};
 use crate::cluster::output::{OutputFile, Stream};
 use crate::engine::Engine;
 use crate::journal::Stored;
-use crate::view::JobView;
-use allot_scheduler::{Indexes, JobId, TaskId};
+use crate::view::{JobView, Target};
+use allot_scheduler::{JobId, Task, TaskId};
 use anyhow::{Context, Result};
 use axum::Extension;
 use axum::body::Body;
@@ -34,7 +34,10 @@ struct Follower {
     /// `None` where the job keeps no output.
     folder: Option<PathBuf>,
     uid: u32,
+    /// An index, in whichever group.
     task: Option<u32>,
+    /// The one task that is followed, up to its own end.
+    only: Option<Task>,
     sent: BTreeMap<OutputFile, u64>,
     frames: Sender<Bytes, anyhow::Error>,
 }
@@ -42,18 +45,20 @@ struct Follower {
 pub async fn stream(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
-    Path(job): Path<JobId>,
+    Path(target): Path<Target>,
     Query(query): Query<OutputQuery>,
 ) -> Reply<Body> {
+    let job = target.job;
     let open = move |engine: &mut Engine| {
         let (stored, spec) = (stored(engine, &caller, job)?, find(engine, job)?.status.spec);
-        let has = |index| spec.groups.iter().any(|group| is_among(index, &group.indexes));
+        let has = |index| spec.groups.iter().any(|group| group.indexes.position(index).is_some());
         if let Some(index) = query.task.filter(|&index| !has(index)) {
             return Err(Error::refused(format!("job {job} has no task {index}")));
         }
-        Ok((stored, query.follow.then(|| engine.watch(job))))
+        let only = target.resolve(&spec).map_err(Error::refused)?;
+        Ok((stored, only, query.follow.then(|| engine.watch(job))))
     };
-    let (Stored { private, submitted, .. }, finished) = api.daemon.engine.ask(open).await??;
+    let (Stored { private, submitted, .. }, only, finished) = api.daemon.engine.ask(open).await??;
     let folder = private.keeps_output.then(|| api.daemon.state_dir.output(job, submitted));
     let (frames, body) = Channel::new(4);
     let mut follower = Follower {
@@ -62,6 +67,7 @@ pub async fn stream(
         folder,
         uid: private.uid,
         task: query.task,
+        only,
         sent: BTreeMap::new(),
         frames,
     };
@@ -71,14 +77,6 @@ pub async fn stream(
         }
     });
     Ok(Body::new(body))
-}
-
-fn is_among(index: u32, indexes: &Indexes) -> bool {
-    indexes.0.iter().any(|range| {
-        index.checked_sub(range.first).is_some_and(|past| {
-            past.is_multiple_of(range.step) && past / range.step.max(1) < range.count
-        })
-    })
 }
 
 fn streams(&TaskId { group, index, .. }: &TaskId) -> [OutputFile; 2] {
@@ -105,6 +103,9 @@ impl Follower {
                 return outcome.context(crate::engine::STOPPING);
             }
             let (job, running) = self.look().await?;
+            if self.only.is_some() && job.is_over() {
+                return Ok(());
+            }
             let reason = job.reason.as_ref().map(|reason| reason.code);
             if std::mem::replace(&mut told, reason) != reason {
                 self.send(Frame::Job(serde_json::to_vec(&job)?.into())).await?;
@@ -151,7 +152,7 @@ impl Follower {
     }
 
     async fn look(&self) -> Result<(JobView, Vec<TaskId>)> {
-        let job = self.job;
+        let (job, only) = (self.job, self.only);
         let look = move |engine: &mut Engine| {
             let running = engine
                 .scheduler
@@ -159,7 +160,15 @@ impl Follower {
                 .into_iter()
                 .map(|running| running.task)
                 .collect();
-            find(engine, job).ok().map(|found| (engine.view(&found), running))
+            find(engine, job).ok().map(|found| {
+                (
+                    only.map_or_else(
+                        || engine.view(&found),
+                        |task| engine.describe(&found, Some(task)),
+                    ),
+                    running,
+                )
+            })
         };
         self.api.daemon.engine.ask(look).await?.context("the job is gone")
     }
@@ -170,8 +179,10 @@ impl Follower {
 
     /// Sends what the file holds now and has not been sent. Returns whether there was any.
     async fn pump(&mut self, name: OutputFile) -> Result<bool> {
-        let wanted =
-            self.folder.as_deref().filter(|_| self.task.is_none_or(|index| index == name.index));
+        let wanted = self.folder.as_deref().filter(|_| {
+            self.task.is_none_or(|index| index == name.index)
+                && self.only.is_none_or(|task| task.group == name.group && task.index == name.index)
+        });
         let Some(file) = wanted.and_then(|folder| name.open(folder, self.uid)) else {
             return Ok(false);
         };

@@ -1,16 +1,18 @@
 use super::Api;
 use super::caller::{Caller, Peer};
 use super::error::{Error, Reply};
+use super::terms::{NewTerms, accepted};
 use super::wire::{Accepted, MAX_SCRIPT_BYTES, NewGroup, NewJob};
 use crate::cluster::pattern::Pattern;
 use crate::engine::{Engine, admit};
 use crate::journal::Private;
 use crate::view::{JobView, Words};
-use allot_formats::units::{parse_amount, parse_array, parse_resource_name};
-use allot_scheduler::{Amounts, Group, Name, Refusal, Scheduler, Submission, Terms, UNIT};
+use allot_formats::units::{parse_amount, parse_limited_array, parse_resource_name};
+use allot_scheduler::{Amounts, Group, Name, Refusal, Scheduler, Submission, UNIT};
 use anyhow::{Context, Result, ensure};
 use axum::extract::{ConnectInfo, State};
 use axum::{Extension, Json};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use std::sync::Arc;
 const MAX_NAME_BYTES: usize = 256;
 const MAX_LIST_LENGTH: usize = 10_000;
 
-fn refused(refusal: &Refusal, scheduler: &Scheduler) -> Error {
+pub(super) fn refused(refusal: &Refusal, scheduler: &Scheduler) -> Error {
     Error::refused(format!("the job was rejected: {}", Words::live(scheduler).refusal(refusal)))
 }
 
@@ -27,30 +29,37 @@ pub async fn submit(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
-    Json(job): Json<NewJob>,
+    Json(mut job): Json<NewJob>,
 ) -> Reply<Json<Accepted>> {
-    let (submission, mut private) = read(job, &caller).map_err(Error::refused)?;
+    let terms = std::mem::take(&mut job.terms);
+    let (mut submission, mut private) = read(job, &caller).map_err(Error::refused)?;
     private.limits = peer.limits().map_err(Error::refused)?;
-    let submit = move |engine: &mut Engine| {
+    let submit = move |engine: &mut Engine| -> Reply<_> {
         engine.require_journal()?;
-        engine.submit(submission, private)?.map_err(|refusal| refused(&refusal, &engine.scheduler))
+        // A client's input cannot be given to a task a second time.
+        let no_requeue = terms.no_requeue || private.client.is_some();
+        submission.terms = NewTerms { no_requeue, ..terms }.resolve(engine)?;
+        let id = engine
+            .submit(submission, private)?
+            .map_err(|refusal| refused(&refusal, &engine.scheduler))?;
+        Ok(accepted(engine, id))
     };
-    Ok(Json(Accepted { id: api.daemon.engine.change(submit).await?? }))
+    Ok(Json(api.daemon.engine.change(submit).await??))
 }
 
 /// Gives the job to a copy of the real scheduler.
 pub async fn dry_run(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
-    Json(job): Json<NewJob>,
+    Json(mut job): Json<NewJob>,
 ) -> Reply<Json<JobView>> {
-    let (submission, _) = read(job, &caller).map_err(Error::refused)?;
-    let after = submission.after.clone();
-    let (mut copy, outcomes) = api
-        .daemon
-        .engine
-        .ask(move |engine| (engine.scheduler.clone(), engine.outcomes(&after)))
-        .await?;
+    let terms = std::mem::take(&mut job.terms);
+    let (mut submission, _) = read(job, &caller).map_err(Error::refused)?;
+    let prepare = move |engine: &mut Engine| -> Reply<_> {
+        submission.terms = terms.resolve(engine)?;
+        Ok((engine.scheduler.fork(), engine.outcomes(&submission), submission))
+    };
+    let (mut copy, outcomes, submission) = api.daemon.engine.ask(prepare).await??;
     let id =
         admit(&mut copy, submission, &outcomes?).map_err(|refusal| refused(&refusal, &copy))?;
     while copy.next_placement().is_some() {}
@@ -100,8 +109,7 @@ fn read(job: NewJob, caller: &Caller) -> Result<(Submission, Private)> {
         queue: job.queue.map(|queue| short("a queue's name", queue)).transpose()?,
         priority: job.priority,
         after: job.after,
-        // Its input cannot be given to it a second time.
-        terms: Terms { no_requeue: job.client.is_some(), ..Terms::default() }.unusual(),
+        terms: None,
         groups: job.groups.into_iter().map(read_group).collect::<Result<_>>()?,
     };
     let pattern = |text| Pattern::parse(&OsString::from(text), &submission.name, &caller.who.user);
@@ -131,9 +139,9 @@ fn read(job: NewJob, caller: &Caller) -> Result<(Submission, Private)> {
     Ok((submission, private))
 }
 
-fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
+pub(super) fn read_request(resources: &BTreeMap<Name, String>) -> Result<Amounts> {
     let mut request = Amounts::new();
-    for (name, amount) in &group.resources {
+    for (name, amount) in resources {
         let name = parse_resource_name(name)?;
         let amount = parse_amount(&name, amount).with_context(|| name.clone())?;
         ensure!(
@@ -145,6 +153,10 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         request.push((name, amount));
     }
 
+    Ok(request)
+}
+
+fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
     ensure!(group.time_limit_ms != Some(0), "a time limit must be more than zero");
     ensure!(
         group.after.len().max(group.selector.len()) <= MAX_LIST_LENGTH,
@@ -154,13 +166,15 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         .selector
         .iter()
         .try_for_each(|(key, value)| short("a label", format!("{key}={value}").into()).map(drop))?;
-    let defaults = Group::new(1, request);
+    let defaults = Group::new(1, read_request(&group.resources)?);
+    let (indexes, max_running) =
+        group.array.map_or(Ok((defaults.indexes, None)), |array| parse_limited_array(&array))?;
     Ok(Group {
         time_limit: group.time_limit_ms,
-        indexes: group.array.map_or(Ok(defaults.indexes), |array| parse_array(&array))?,
+        indexes,
         kind: group.kind.map_or(Ok(defaults.kind), |kind| short("a kind", kind))?,
         retries: group.retries,
-        max_running: None,
+        max_running,
         after: group.after.into(),
         selector: Some(Arc::new(group.selector)),
         request: defaults.request,

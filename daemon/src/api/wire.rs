@@ -48,6 +48,8 @@ pub struct NewJob {
     pub priority: i32,
     #[serde(default)]
     pub after: Vec<JobId>,
+    #[serde(default)]
+    pub terms: super::terms::NewTerms,
     pub groups: Vec<NewGroup>,
     pub folder: Text,
     #[serde(default)]
@@ -85,6 +87,9 @@ pub struct NewGroup {
 #[derive(Serialize, Deserialize)]
 pub struct Accepted {
     pub id: JobId,
+    /// What its user should know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,7 +125,8 @@ pub struct WaitQuery {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct HistoryQuery {
-    pub job: Option<JobId>,
+    /// With a task, the events of the job's other tasks are left out.
+    pub job: Option<crate::view::Target>,
     pub queue: Option<String>,
     pub user: Option<String>,
     pub since_ms: Option<u64>,

@@ -1,11 +1,15 @@
-use allot_formats::units::{parse_amount, parse_array, parse_duration, parse_resource_name};
-use allot_scheduler::{Indexes, JobId, Millis, Name, Time};
-use anyhow::{Context, Result};
+use allot_formats::units::{
+    exact_amount, parse_amount, parse_duration, parse_limited_array, parse_resource_name,
+};
+use allot_scheduler::{Millis, Name, Time};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::str::FromStr;
+
+pub use super::selector::Selector;
 
 /// Shares a machine between teams, and can say why any job waits.
 #[derive(Parser)]
@@ -55,7 +59,7 @@ pub enum Command {
     Exec(super::exec::ExecArgs),
     /// Wait for jobs to finish; exit 0 if all succeeded
     Wait {
-        /// Ids, `last` (your latest job) or `all` (your live jobs)
+        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
         #[arg(required = true, value_name = "JOB")]
         jobs: Vec<Selector>,
     },
@@ -77,7 +81,7 @@ pub enum Command {
     },
     /// Cancel jobs
     Cancel {
-        /// Ids, `last` (your latest job) or `all` (your live jobs)
+        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
         #[arg(required = true, value_name = "JOB")]
         jobs: Vec<Selector>,
     },
@@ -87,6 +91,31 @@ pub enum Command {
         #[arg(allow_negative_numbers = true, value_name = "N")]
         priority: i32,
     },
+    /// Change a job's time limit or array limit, or a waiting job's request or queue
+    Update(super::change::UpdateArgs),
+    /// Keep jobs or single tasks from starting
+    Hold {
+        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
+        #[arg(required = true, value_name = "JOB")]
+        jobs: Vec<Selector>,
+    },
+    /// Let held jobs or tasks start
+    Release {
+        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
+        #[arg(required = true, value_name = "JOB")]
+        jobs: Vec<Selector>,
+    },
+    /// Submit a job or a task again, with its stored command and environment, and print the new id
+    Retry {
+        job: Selector,
+        /// Only the tasks that did not succeed
+        #[arg(long)]
+        failed: bool,
+    },
+    /// Start nothing more on a node or a GPU, now or from a planned time
+    Drain(super::drain::DrainArgs),
+    /// End a drain, or call a planned one off
+    Resume(super::drain::DeviceArgs),
     /// Show the queues: usage against capacity and max, and who borrows
     Queues {
         /// Add a row for each user
@@ -137,24 +166,14 @@ pub struct JobArgs {
     /// [default: the mapped queue, else `default`, else the only one]
     #[arg(short, long)]
     pub queue: Option<Name>,
-    /// CPUs for each task, such as 4 or 0.5 [default: 1]
-    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("cpu", text))]
-    pub cpu: Option<u64>,
-    /// Memory for each task, such as 4Gi
-    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_amount("memory", text))]
-    pub memory: Option<u64>,
-    /// GPUs for each task
-    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("gpu", text))]
-    pub gpu: Option<u64>,
-    /// Any other resource; may be repeated
-    #[arg(long, value_name = "NAME=N", value_parser = named_amount)]
-    pub resource: Vec<(Name, u64)>,
+    #[command(flatten)]
+    pub request: RequestArgs,
     /// Higher goes first [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub priority: Option<i32>,
-    /// A task for each index, such as 1-100; each sees its own as ALLOT_TASK_ID
-    #[arg(long, value_name = "RANGE", value_parser = parse_array)]
-    pub array: Option<Indexes>,
+    /// A task for each index, which it sees as ALLOT_TASK_ID: 1-100, or 1,5,10-50:10; 1-100%4 runs 4 at once
+    #[arg(long, value_name = "RANGE", value_parser = |text: &str| parse_limited_array(text).map(|_| text.to_owned()))]
+    pub array: Option<String>,
     /// The time limit of each task, such as 2h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub time: Option<Millis>,
@@ -167,9 +186,8 @@ pub struct JobArgs {
     /// [default: the program's base name]
     #[arg(long)]
     pub name: Option<Name>,
-    /// Start once this job has succeeded; may be repeated
-    #[arg(long, value_name = "JOB", value_delimiter = ',')]
-    pub after: Vec<Selector>,
+    #[command(flatten)]
+    pub terms: super::terms::TermsArgs,
     /// Discard the output
     #[arg(long)]
     pub no_output: bool,
@@ -185,6 +203,36 @@ pub struct JobArgs {
     /// The program and its arguments, after `--`; no shell is involved
     #[arg(trailing_var_arg = true, required_unless_present_any = ["file", "script"], value_name = "CMD")]
     pub command: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub struct RequestArgs {
+    /// CPUs for each task, such as 4 or 0.5
+    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("cpu", text))]
+    cpu: Option<u64>,
+    /// Memory for each task, such as 4Gi
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_amount("memory", text))]
+    memory: Option<u64>,
+    /// GPUs for each task
+    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("gpu", text))]
+    gpu: Option<u64>,
+    /// Any other resource; may be repeated
+    #[arg(long, value_name = "NAME=N", value_parser = named_amount)]
+    resource: Vec<(Name, u64)>,
+}
+
+impl RequestArgs {
+    /// As the API takes them.
+    pub fn amounts(self) -> Result<BTreeMap<Name, String>> {
+        let usual = [("cpu", self.cpu), ("memory", self.memory), ("gpu", self.gpu)];
+        let usual = usual.into_iter().filter_map(|(name, amount)| Some((name.into(), amount?)));
+        let mut amounts = BTreeMap::new();
+        for (name, amount) in usual.chain(self.resource) {
+            let text = exact_amount(&name, amount);
+            ensure!(amounts.insert(name.clone(), text).is_none(), "{name} is asked for twice");
+        }
+        Ok(amounts)
+    }
 }
 
 #[derive(clap::Args)]
@@ -224,27 +272,6 @@ pub struct HistoryArgs {
     /// Go on printing; with --json, one event to a line
     #[arg(short, long)]
     pub follow: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Selector {
-    Id(JobId),
-    Last,
-    All,
-}
-
-impl FromStr for Selector {
-    type Err = &'static str;
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim() {
-            "last" => Ok(Self::Last),
-            "all" => Ok(Self::All),
-            id => id
-                .parse()
-                .map(|id| Self::Id(JobId(id)))
-                .map_err(|_| "expected a job's id, `last` or `all`"),
-        }
-    }
 }
 
 fn label(text: &str) -> Result<(Name, Name)> {

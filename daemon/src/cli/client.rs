@@ -1,10 +1,8 @@
 //! Talks to the daemon over its socket.
 
-use super::args::Selector;
 use crate::api::wire::{ErrorBody, JobsPage, JobsQuery};
 use crate::state_dir::{SOCKET, StateDir};
-use crate::view::JobView;
-use allot_scheduler::JobId;
+
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
@@ -158,37 +156,6 @@ impl Client {
                 return Ok((jobs, query.before.is_some()));
             }
         }
-    }
-
-    pub async fn select(&mut self, selectors: &[Selector]) -> Result<Vec<JobId>> {
-        let mut ids = Vec::new();
-        for selector in selectors {
-            let (state, most) = match selector {
-                Selector::Id(id) => {
-                    ids.push(*id);
-                    continue;
-                }
-                Selector::Last => (None, 1),
-                Selector::All => (Some("live".into()), usize::MAX),
-            };
-            let query =
-                JobsQuery { user: Some(self.get("whoami").await?), state, ..JobsQuery::default() };
-            let (jobs, _) = self.jobs::<JobView>(query, most).await?;
-            anyhow::ensure!(most > 1 || !jobs.is_empty(), "you have no job yet");
-            if jobs.is_empty() {
-                super::print::message("you have no live job");
-            }
-            ids.extend(jobs.iter().filter_map(|job| job.id));
-        }
-        Ok(ids)
-    }
-
-    pub async fn select_one(&mut self, selector: Selector) -> Result<JobId> {
-        anyhow::ensure!(
-            !matches!(selector, Selector::All),
-            "this command takes one job, not `all`"
-        );
-        self.select(&[selector]).await?.pop().context("there is no such job")
     }
 }
 

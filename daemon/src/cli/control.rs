@@ -4,7 +4,7 @@ use super::args::Selector;
 use super::client::{Client, with_query};
 use super::print;
 use crate::api::wire::{NewPriority, WaitQuery};
-use crate::view::JobView;
+use crate::view::{JobView, Target};
 use allot_scheduler::{JobId, Millis};
 use anyhow::Result;
 use hyper::Method;
@@ -18,11 +18,11 @@ const LONG_POLL: Millis = 60_000;
 /// Most tasks exit at once on SIGTERM, and then `cancel` returns with the job gone.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn poll(client: &mut Client, id: JobId, wait: Millis) -> Result<JobView> {
+pub async fn poll(client: &mut Client, id: Target, wait: Millis) -> Result<JobView> {
     client.get(&with_query(&format!("jobs/{id}"), &WaitQuery { wait_ms: Some(wait) })?).await
 }
 
-fn draw(bar: &mut Option<ProgressBar>, id: JobId, job: &JobView) -> Result<()> {
+fn draw(bar: &mut Option<ProgressBar>, id: Target, job: &JobView) -> Result<()> {
     let style =
         ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} {elapsed} {wide_msg}")?
             .progress_chars("=> ");
@@ -43,11 +43,11 @@ fn draw(bar: &mut Option<ProgressBar>, id: JobId, job: &JobView) -> Result<()> {
     Ok(())
 }
 
-async fn wait_for(client: &mut Client, id: JobId) -> Result<JobView> {
+async fn wait_for(client: &mut Client, id: Target) -> Result<JobView> {
     let (at_terminal, mut bar) = (std::io::stderr().is_terminal(), None);
     loop {
         match poll(client, id, if at_terminal { REDRAW } else { LONG_POLL }).await {
-            Ok(job) if job.finished.is_some() => return Ok(job),
+            Ok(job) if job.is_over() => return Ok(job),
             Ok(job) if at_terminal && job.tasks() > 1 => draw(&mut bar, id, &job)?,
             Ok(_) => {}
             Err(error) => client.ride_out(error).await?,
@@ -60,7 +60,7 @@ pub async fn wait(client: &mut Client, selectors: &[Selector], json: bool) -> Re
     for id in client.select(selectors).await? {
         let job = wait_for(client, id).await?;
         if let Some(cause) = &job.cause {
-            print::message(format!("job {id} {}: {cause}", job.state));
+            print::message(format!("{} {}: {cause}", id.noun(), job.state));
         }
         jobs.push(job);
     }
@@ -74,24 +74,33 @@ pub async fn request_cancel(client: &mut Client, id: JobId) -> Result<JobView> {
     client.send(Method::POST, &format!("jobs/{id}/cancel"), &()).await
 }
 
-/// One job that cannot be cancelled does not save the others.
-pub async fn cancel(client: &mut Client, selectors: &[Selector], json: bool) -> Result<ExitCode> {
-    let (mut jobs, mut all_well) = (Vec::new(), true);
-    let mut ids = client.select(selectors).await?;
-    // Newest first, so that no waiting job starts in the room of one that has just been cancelled.
-    ids.sort_unstable_by(|a, b| b.cmp(a));
-    for id in ids {
-        match request_cancel(client, id).await {
-            Ok(job) => jobs.push((id, job)),
+/// One that refuses the verb does not keep it from the others.
+pub async fn command_each(
+    client: &mut Client,
+    verb: &str,
+    targets: Vec<Target>,
+) -> (Vec<(Target, JobView)>, ExitCode) {
+    let (mut jobs, mut status) = (Vec::new(), ExitCode::SUCCESS);
+    for target in targets {
+        match client.send(Method::POST, &format!("jobs/{target}/{verb}"), &()).await {
+            Ok(job) => jobs.push((target, job)),
             Err(error) => {
                 print::message(format!("{error:#}"));
-                all_well = false;
+                status = ExitCode::FAILURE;
             }
         }
     }
+    (jobs, status)
+}
+
+pub async fn cancel(client: &mut Client, selectors: &[Selector], json: bool) -> Result<ExitCode> {
+    let mut targets = client.select(selectors).await?;
+    // Newest first, so that no waiting job starts in the room of one that has just been cancelled.
+    targets.sort_unstable_by(|a, b| b.cmp(a));
+    let (mut jobs, status) = command_each(client, "cancel", targets).await;
     let deadline = Instant::now() + CANCEL_PATIENCE;
     for (id, job) in jobs.iter_mut().rev() {
-        if job.finished.is_none() {
+        if !job.is_over() {
             *job = poll(
                 client,
                 *id,
@@ -102,15 +111,16 @@ pub async fn cancel(client: &mut Client, selectors: &[Selector], json: bool) -> 
         match job.state.as_str() {
             "killed" => {}
             "running" => print::message(format!(
-                "job {id} is cancelled, and is killed if it outlasts its grace"
+                "{} is cancelled, and is killed if it outlasts its grace",
+                id.noun()
             )),
-            state => print::message(format!("job {id} had already {state}")),
+            state => print::message(format!("{} had already {state}", id.noun())),
         }
     }
     if json {
         print::json(&jobs.iter().rev().map(|(_, job)| job).collect::<Vec<_>>())?;
     }
-    Ok(ExitCode::from(u8::from(!all_well)))
+    Ok(status)
 }
 
 pub async fn set_priority(

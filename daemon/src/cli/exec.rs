@@ -30,9 +30,10 @@ pub struct ExecArgs {
 
 pub async fn exec(client: &mut Client, args: ExecArgs) -> Result<ExitCode> {
     let at_terminal = args.pty || io::stdin().is_terminal() && io::stdout().is_terminal();
+    let target = client.select_one(args.job).await?;
     let purpose = Purpose::Exec {
-        job: client.select_one(args.job).await?,
-        task: args.task,
+        job: target.job,
+        task: target.task.map(|task| task.index).or(args.task),
         command: args.command.into_iter().map(Into::into).collect(),
         terminal_type: std::env::var("TERM").ok().filter(|_| at_terminal),
     };

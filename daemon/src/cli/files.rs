@@ -2,7 +2,7 @@
 
 use super::client::Client;
 use super::{control, print};
-use allot_scheduler::JobId;
+use crate::view::Target;
 use anyhow::{Context, Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -35,7 +35,7 @@ pub fn check_output(pattern: &OsStr) -> Result<()> {
 /// `logs` for a job with `--output`. This process reads the file, with its own user's rights.
 pub async fn print_output(
     client: &mut Client,
-    job: JobId,
+    job: Target,
     path: OsString,
     task: Option<u32>,
     follow: bool,
@@ -47,7 +47,7 @@ pub async fn print_output(
     let (mut file, mut buffer) = (None, vec![0; 64 << 10]);
     loop {
         let state = control::poll(client, job, if follow { FOLLOW_PAUSE_MS } else { 0 }).await?;
-        let is_last = !follow || state.finished.is_some();
+        let is_last = !follow || state.is_over();
         if file.is_none() {
             file = match File::open(&path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound && !is_last => continue,

@@ -111,8 +111,9 @@ fn text(text: &Text) -> String {
 }
 
 fn group(group: &GroupView) -> String {
+    let limit = group.array_limit.map(|limit| format!("%{limit}")).unwrap_or_default();
     let mut line =
-        format!("{} [{}]: {}", group.kind, group.array, print::amounts(&group.resources));
+        format!("{} [{}{limit}]: {}", group.kind, group.array, print::amounts(&group.resources));
     line.extend(
         group
             .time_limit_seconds
@@ -154,8 +155,8 @@ fn private_rows(private: PrivateView) -> [Row; 5] {
 }
 
 pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> {
-    let id = client.select_one(job).await?;
-    let job: JobView = client.get(&format!("jobs/{id}")).await?;
+    let target = client.select_one(job).await?;
+    let (id, job): (_, JobView) = (target.job, client.get(&format!("jobs/{target}")).await?);
     let usage: UsageView = client.get(&format!("jobs/{id}/usage")).await?;
     // Anyone may see the rest.
     let private: Option<PrivateView> = client.get(&format!("jobs/{id}/private")).await.ok();
@@ -185,7 +186,7 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
         .map(|(count, state)| format!("{count} {state}"))
         .collect();
     let mut rows = vec![
-        ("job", Some(format!("{id} ({})", job.name))),
+        (if job.task.is_some() { "task" } else { "job" }, Some(format!("{target} ({})", job.name))),
         ("user", Some(job.user.to_string())),
         ("queue", Some(job.queue.to_string())),
         ("state", Some(job.state.to_string())),
@@ -202,7 +203,9 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
             (!job.after.is_empty())
                 .then(|| job.after.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
         ),
-        ("tasks", Some(counts.join(", "))),
+        ("terms", job.terms.as_ref().map(|terms| terms.flags())),
+        ("tasks", job.task.is_none().then(|| counts.join(", "))),
+        ("attempt", job.task.and_then(|task| task.attempt).map(|attempt| attempt.to_string())),
         ("submitted", Some(print::moment(job.submitted))),
         ("started", job.started.map(print::moment)),
         ("finished", job.finished.map(print::moment)),
@@ -212,6 +215,7 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
         let command = private.as_ref().and_then(|private| private.commands.get(at));
         let quoted = |command: &Vec<Text>| shell_words::join(command.iter().map(text));
         rows.extend([("group", Some(group(each))), ("command", command.map(quoted))]);
+        rows.push(("unsuccessful", each.unsuccessful.clone().filter(|_| job.tasks() > 1)));
     }
     rows.extend(usage_rows(&job, &usage));
     rows.extend(private.into_iter().flat_map(private_rows));

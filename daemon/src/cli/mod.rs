@@ -3,9 +3,11 @@
 mod admin;
 mod args;
 mod attach;
+mod change;
 mod client;
 mod control;
 mod demo;
+mod drain;
 mod exec;
 mod files;
 mod history;
@@ -16,8 +18,10 @@ mod queues;
 mod reference;
 mod report;
 mod run;
+mod selector;
 mod simulate;
 mod submit;
+mod terms;
 mod why;
 
 use crate::serve;
@@ -83,6 +87,12 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::History(filter) => history::print(client, filter, json).await,
         Command::Queues { users } => queues::queues(client, users, json).await,
         Command::Report(args) => report::report(client, args, json).await,
+        Command::Hold { jobs } => return change::restrain(client, "hold", &jobs, json).await,
+        Command::Release { jobs } => return change::restrain(client, "release", &jobs, json).await,
+        Command::Update(args) => change::update(client, args, json).await,
+        Command::Retry { job, failed } => change::retry(client, job, failed, json).await,
+        Command::Drain(args) => drain::drain(client, args, json).await,
+        Command::Resume(args) => drain::resume(client, args, json).await,
         Command::Nodes => queues::nodes(client, json).await,
         Command::Reload { dry_run } => admin::reload(client, dry_run, json).await,
         Command::Sinks => admin::sinks(client, json).await,

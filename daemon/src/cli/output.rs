@@ -6,8 +6,8 @@ use super::{files, print};
 use crate::api::details::PrivateView;
 use crate::api::wire::{Frame, OutputQuery};
 use crate::cluster::output::{OutputFile, Stream};
-use crate::view::JobView;
-use allot_scheduler::JobId;
+use crate::view::{JobView, Target};
+
 use anyhow::{Context, Result, ensure};
 use bytes::{Bytes, BytesMut};
 use std::collections::BTreeMap;
@@ -72,7 +72,7 @@ async fn read_frames(
 /// Returns the job as it stood at the end.
 async fn relay(
     client: &mut Client,
-    job: JobId,
+    job: Target,
     query: OutputQuery,
     out: impl Write,
     err: impl Write,
@@ -90,7 +90,7 @@ async fn relay(
 /// With `json`, the output is gathered and printed as fields of the job.
 pub async fn show(
     client: &mut Client,
-    id: JobId,
+    id: Target,
     query: OutputQuery,
     json: bool,
 ) -> Result<JobView> {
@@ -113,15 +113,16 @@ pub async fn logs(
     task: Option<u32>,
     json: bool,
 ) -> Result<()> {
-    let id = client.select_one(job).await?;
+    let target @ Target { job: id, task: named } = client.select_one(job).await?;
+    let task = named.map(|task| task.index).or(task);
     let private: PrivateView = client.get(&format!("jobs/{id}/private")).await?;
     if let Some(file) = private.output_file {
-        return files::print_output(client, id, file.into(), task, follow).await;
+        return files::print_output(client, target, file.into(), task, follow).await;
     }
     let folder = private.output.with_context(|| {
         format!("job {id} keeps no output: it was submitted with --no-output or --pty")
     })?;
-    let job = show(client, id, OutputQuery { follow, task }, json).await?;
+    let job = show(client, target, OutputQuery { follow, task }, json).await?;
     let removed =
         job.started.and(job.finished).is_some() && matches!(std::fs::exists(folder), Ok(false));
     ensure!(

@@ -135,6 +135,9 @@ pub async fn nodes(client: &mut Client, json: bool) -> Result<()> {
         rows,
     )?;
     for node in &nodes {
+        node.drains
+            .iter()
+            .try_for_each(|drain| print::line(format!("Drain: {}", drain.message)))?;
         if !node.labels.is_empty() {
             print::line(format!("Labels of {}: {}", node.name, crate::view::labels(&node.labels)))?;
         }

@@ -5,7 +5,7 @@ use super::attach::{Attached, Input, Source, Terminal};
 use super::client::Client;
 use super::{control, output, print, submit};
 use crate::api::wire::{NewJob, OutputQuery};
-use allot_formats::units::parse_array;
+use allot_formats::units::parse_limited_array;
 use anyhow::{Result, ensure};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -28,7 +28,8 @@ pub fn interrupted() -> Result<impl AsyncFnMut() -> u8> {
 }
 
 fn has_one_task(job: &NewJob) -> bool {
-    let is_one = |array: &String| parse_array(array).is_ok_and(|indexes| indexes.count() == 1);
+    let is_one =
+        |array: &String| parse_limited_array(array).is_ok_and(|(indexes, _)| indexes.count() == 1);
     matches!(&job.groups[..], [only] if only.array.as_ref().is_none_or(is_one))
 }
 
@@ -54,12 +55,16 @@ async fn attend(
     job.client = attached.as_ref().map(|attached| attached.offer(&state_dir)).transpose()?;
     // Giving up on a daemon that is away would end the job.
     client.never_gives_up = attached.is_some();
-    let id = submit::send(client, &job).await?;
+    let id = submit::send(client, &job).await?.id;
     let cancel = async || {
         control::request_cancel(&mut Client::connect(Some(state_dir.clone())).await?, id).await
     };
-    let mut following =
-        std::pin::pin!(output::show(client, id, OutputQuery { follow: true, task: None }, json));
+    let mut following = std::pin::pin!(output::show(
+        client,
+        id.into(),
+        OutputQuery { follow: true, task: None },
+        json
+    ));
     let outcome =
         tokio::select! { job = &mut following => Ok(job), status = signalled() => Err(status) };
     drop(attached);

@@ -5,16 +5,16 @@ use crate::api::wire::{Accepted, NewGroup, NewJob, Text};
 use crate::view::JobView;
 use allot_formats::job::JobFile;
 use allot_formats::units::{Array, exact_amount};
-use allot_scheduler::{Amounts, Group, JobId, Name};
-use anyhow::{Context, Result, ensure};
+use allot_scheduler::{Amounts, Group, Name};
+use anyhow::{Context, Result};
 use hyper::Method;
 use rustix::fs::Mode;
 
 pub async fn submit(client: &mut Client, args: JobArgs, dry_run: bool, json: bool) -> Result<()> {
     let job = describe(client, args).await?;
     if !dry_run {
-        let id = send(client, &job).await?;
-        return if json { print::json(&Accepted { id }) } else { print::line(id) };
+        let accepted = send(client, &job).await?;
+        return if json { print::json(&accepted) } else { print::line(accepted.id) };
     }
     let job: JobView = client.send(Method::POST, "dry-run", &job).await?;
     if json {
@@ -32,8 +32,10 @@ pub async fn submit(client: &mut Client, args: JobArgs, dry_run: bool, json: boo
     print::line(format!("In {}, the job {outcome}. Nothing was submitted.", job.queue))
 }
 
-pub async fn send(client: &mut Client, job: &NewJob) -> Result<JobId> {
-    Ok(client.send::<Accepted>(Method::POST, "jobs", job).await?.id)
+pub async fn send(client: &mut Client, job: &NewJob) -> Result<Accepted> {
+    let accepted: Accepted = client.send(Method::POST, "jobs", job).await?;
+    accepted.note.iter().for_each(print::message);
+    Ok(accepted)
 }
 
 /// The job that the flags, the job file and this process's surroundings describe.
@@ -49,27 +51,19 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
             .collect(),
         None => vec![from_file(&Group::new(1, Amounts::new()), &[])],
     };
-    let usual = [("cpu", args.cpu), ("memory", args.memory), ("gpu", args.gpu)];
-    let asked: Vec<_> = usual
-        .into_iter()
-        .filter_map(|(name, amount)| Some((Name::from(name), amount?)))
-        .chain(args.resource)
-        .collect();
-    for (at, (name, _)) in asked.iter().enumerate() {
-        ensure!(asked[..at].iter().all(|(other, _)| other != name), "{name} is asked for twice");
-    }
+    let asked = args.request.amounts()?;
     for group in &mut groups {
         group.command.extend(args.script.clone().map(|path| path.into_os_string().into()));
         group.command.extend(args.command.iter().cloned().map(Text::from));
-        group.resources.extend(asked.iter().map(as_text));
+        group.resources.extend(asked.clone());
         group.selector.extend(args.selector.iter().cloned());
-        group.array =
-            args.array.as_ref().map(|array| Array(array).to_string()).or(group.array.take());
+        group.array = args.array.clone().or(group.array.take());
         group.time_limit_ms = args.time.or(group.time_limit_ms);
         group.retries = args.retries.unwrap_or(group.retries);
     }
     let base = file.map(|file| file.submission).unwrap_or_default();
     args.output.as_deref().map(files::check_output).transpose()?;
+    let (after, terms) = args.terms.over(&base, client).await?;
     // The umask can be read only by setting it.
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
@@ -77,7 +71,8 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
         name: args.name.or(Some(base.name).filter(|name| !name.is_empty())),
         queue: args.queue.or(base.queue),
         priority: args.priority.unwrap_or(base.priority),
-        after: [base.after, client.select(&args.after).await?].concat(),
+        after,
+        terms,
         groups,
         folder: std::env::current_dir()
             .context("cannot tell the current folder")?
@@ -100,7 +95,10 @@ fn from_file(group: &Group<Amounts>, command: &[String]) -> NewGroup {
     NewGroup {
         command: command.iter().cloned().map(Text::Utf8).collect(),
         kind: Some(group.kind.clone()),
-        array: Some(Array(&group.indexes).to_string()),
+        array: Some(match group.max_running {
+            Some(limit) => format!("{}%{limit}", Array(&group.indexes)),
+            None => Array(&group.indexes).to_string(),
+        }),
         resources: group.request.iter().map(as_text).collect(),
         time_limit_ms: group.time_limit,
         retries: group.retries,

@@ -4,17 +4,17 @@ use super::args::{Selector, moment};
 use super::client::{Client, with_query};
 use super::print;
 use crate::api::why::WhyQuery;
-use crate::view::{JobView, PlaceWhy, WhyView};
+use crate::view::{JobView, PlaceWhy, Target, WhyView};
 use allot_formats::units::{Elapsed, parse_duration};
-use allot_scheduler::{Millis, Time};
-use anyhow::{Result, bail};
+use allot_scheduler::{Code, Millis, Time};
+use anyhow::{Result, bail, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(group = clap::ArgGroup::new("subject").required(true).args(["job", "queue", "node"]))]
 pub struct WhyArgs {
-    /// An id, or `last`
+    /// An id, one of its tasks (7.3), or `last`
     job: Option<Selector>,
     /// Why this queue is under its capacity
     #[arg(short, long)]
@@ -47,10 +47,24 @@ fn when(text: &str) -> Result<When> {
 }
 
 pub async fn why(client: &mut Client, args: WhyArgs, json: bool) -> Result<()> {
-    let job = match args.job {
+    let target = match args.job {
         Some(job) => Some(client.select_one(job).await?),
         None => None,
     };
+    let job = target.map(|target| target.job);
+    if let Some(target) = target.filter(|target| target.task.is_some()) {
+        ensure!(
+            args.at.is_none(),
+            "--at takes a whole job; `allot history --job {target}` has this task's past"
+        );
+        let task: JobView = client.get(&format!("jobs/{target}")).await?;
+        if !waits_with_its_job(&task) {
+            return print_task(client, target, task, json).await;
+        }
+        if !json {
+            print::line(format!("Task {target} waits its turn in its array."))?;
+        }
+    }
     let at_ms = match (args.at, job) {
         (None, _) => None,
         (Some(When::At(time)), _) => Some(time),
@@ -76,6 +90,38 @@ pub async fn why(client: &mut Client, args: WhyArgs, json: bool) -> Result<()> {
     }
     let heading = at_ms.map(|_| format!("At {}:", print::moment(why.at)));
     heading.into_iter().chain(why.notes).try_for_each(print::line)
+}
+
+fn waits_with_its_job(task: &JobView) -> bool {
+    task.reason.as_ref().is_some_and(|reason| reason.code != Code::Held)
+}
+
+/// For a task that runs, has ended or is held. The time waited stays its job's.
+async fn print_task(client: &mut Client, target: Target, task: JobView, json: bool) -> Result<()> {
+    let JobView { name, state, running, pending, reason, cause, .. } = task;
+    if json {
+        let path = with_query(
+            &format!("jobs/{}/why", target.job),
+            &WhyQuery { brief: true, ..WhyQuery::default() },
+        )?;
+        let job: WhyView = client.get(&path).await?;
+        return print::json(&WhyView {
+            state,
+            running,
+            pending,
+            reason,
+            cause,
+            also: Vec::new(),
+            ..job
+        });
+    }
+    let task = format!("Task {target} ({name})");
+    print::line(match (reason, running, cause) {
+        (Some(_), ..) => format!("{task} waits on held, until `allot release`."),
+        (None, 1.., _) => format!("{task} is running."),
+        (None, _, Some(cause)) => format!("{task} has finished as {state}: {cause}."),
+        (None, _, None) => format!("{task} has {state}."),
+    })
 }
 
 fn print_job(why: &WhyView, in_the_past: bool) -> Result<()> {

@@ -4,7 +4,7 @@ use super::{Engine, now};
 use crate::cluster::Ticket;
 use crate::journal::Private;
 use crate::view::{JobView, Words};
-use allot_scheduler::{JobId, JobState, JobStatus, Name, Refusal, Scheduler, Submission};
+use allot_scheduler::{JobId, JobState, JobStatus, Name, Refusal, Scheduler, Submission, Task};
 use anyhow::Result;
 use std::collections::HashMap;
 use tokio::sync::oneshot;
@@ -48,12 +48,20 @@ impl Engine {
         JobView::new(&found.status, self.words(found))
     }
 
-    /// Whether each of these jobs succeeded, for those that have finished.
-    pub fn outcomes(&self, jobs: &[JobId]) -> Result<HashMap<JobId, bool>> {
-        let finished = jobs
-            .iter()
-            .filter(|&&job| self.scheduler.spec(job).is_none())
-            .filter_map(|&job| self.journal.finished(job).transpose());
+    /// The job with all that `show` gives, or one task of it.
+    pub fn describe(&self, found: &Found, task: Option<Task>) -> JobView {
+        match task {
+            Some(task) => self.view(found).narrowed(&found.status, task, self.words(found)),
+            None => self.view(found).with_unsuccessful(&found.status),
+        }
+    }
+
+    /// Whether each job that it comes after succeeded, for those that have finished.
+    pub fn outcomes(&self, submission: &Submission) -> Result<HashMap<JobId, bool>> {
+        let awaited = submission.terms().awaits.iter().map(|awaited| awaited.job);
+        let finished = (submission.after.iter().copied().chain(awaited))
+            .filter(|&job| self.scheduler.spec(job).is_none())
+            .filter_map(|job| self.journal.finished(job).transpose());
         finished
             .map(|finished| {
                 finished.map(|job| (job.status.id, job.status.state == JobState::Succeeded))
@@ -66,23 +74,13 @@ impl Engine {
         submission: Submission,
         private: Private,
     ) -> Result<Result<JobId, Refusal>> {
-        let outcomes = self.outcomes(&submission.after)?;
+        let outcomes = self.outcomes(&submission)?;
         let outcome = admit(&mut self.scheduler, submission, &outcomes);
         if let (Ok(job), Some(number)) = (&outcome, private.client) {
             self.expect_client(*job, Ticket { uid: private.uid, number });
         }
         self.decide(Some(private));
         Ok(outcome)
-    }
-
-    pub fn cancel(&mut self, job: JobId, by: &str) {
-        self.scheduler.cancel(now(), job, by);
-        self.decide(None);
-    }
-
-    pub fn set_priority(&mut self, job: JobId, priority: i32, by: &str) {
-        self.scheduler.set_priority(now(), job, priority, by);
-        self.decide(None);
     }
 
     /// Resolves once the job is no longer live and that is durable.

@@ -2,6 +2,7 @@
 
 mod clock;
 mod commit;
+mod controls;
 mod handle;
 mod jobs;
 mod local;

@@ -3,15 +3,36 @@
 use super::Words;
 use allot_formats::units::Elapsed;
 use allot_scheduler::*;
+use serde::{Deserialize, Serialize};
 use std::fmt::{Display, from_fn};
 
-/// A job or one task of it as it is typed: `7`, `7.3`, or with its group `7.1.3`.
 pub fn target(job: JobId, task: Option<Task>) -> impl Display {
-    from_fn(move |f| match task {
-        None => write!(f, "job {job}"),
-        Some(Task { group: 0, index }) => write!(f, "task {job}.{index}"),
-        Some(Task { group, index }) => write!(f, "task {job}.{group}.{index}"),
-    })
+    super::Target::of(job, task).noun()
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DrainView {
+    pub node: Name,
+    /// Null for the whole node.
+    pub gpu: Option<u32>,
+    /// When it begins, while it is only planned.
+    pub planned: Option<jiff::Timestamp>,
+    pub reason: String,
+    pub by: Name,
+    pub message: String,
+}
+
+impl DrainView {
+    pub fn new(drain: &Drain, words: Words) -> Self {
+        Self {
+            node: words.names.node(drain.node).into(),
+            gpu: drain.gpu,
+            planned: drain.planned.map(super::timestamp),
+            reason: drain.reason.clone(),
+            by: drain.by.clone(),
+            message: words.drain(drain).to_string(),
+        }
+    }
 }
 
 pub fn signal_name(signal: i32) -> String {

@@ -1,4 +1,5 @@
 use super::amounts::seconds;
+use super::terms::{TaskView, TermsView};
 use super::{Amounts, ReasonView, Words, event_text, timestamp};
 use allot_formats::units::Array;
 use allot_scheduler::*;
@@ -24,7 +25,7 @@ pub enum Moment {
 }
 
 impl Moment {
-    fn new(time: Time, words: Words) -> Self {
+    pub fn new(time: Time, words: Words) -> Self {
         if words.simulated {
             Self::Virtual(time as f64 / 1000.0)
         } else {
@@ -64,6 +65,11 @@ pub struct GroupView {
     pub resources: Amounts,
     pub time_limit_seconds: Option<f64>,
     pub retries: u32,
+    /// How many of its tasks may run at once.
+    pub array_limit: Option<u32>,
+    /// The indexes that have ended without success, which listings leave out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsuccessful: Option<String>,
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub selector: Labels,
     pub counts: TaskCounts,
@@ -95,6 +101,11 @@ pub struct JobView {
     pub finished: Option<Moment>,
     pub waited: Vec<Span>,
     pub after: Vec<JobId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<TermsView>,
+    /// Where it describes one task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskView>,
     pub groups: Vec<GroupView>,
 }
 
@@ -102,7 +113,11 @@ fn exit_code(status: &JobStatus) -> Option<i32> {
     if status.state == JobState::Succeeded {
         return Some(0);
     }
-    match status.mishaps.as_ref()?.failure.as_ref()?.1 {
+    shell_status(&status.mishaps.as_ref()?.failure.as_ref()?.1)
+}
+
+pub(super) fn shell_status(exit: &Exit) -> Option<i32> {
+    match *exit {
         Exit::Code(code) => Some(code),
         Exit::Signal(signal) => Some(128 + signal),
         Exit::OutOfMemory => Some(137),
@@ -126,6 +141,8 @@ impl JobView {
             resources: Amounts::of(&group.request, words),
             time_limit_seconds: group.time_limit.map(|limit| limit as f64 / 1000.0),
             retries: group.retries,
+            array_limit: group.max_running.map(Into::into),
+            unsuccessful: None,
             selector: group.selector.as_deref().cloned().unwrap_or_default(),
             counts,
         };
@@ -150,6 +167,8 @@ impl JobView {
             finished: status.finished.map(|time| Moment::new(time, words)),
             waited: spans(&status.waited),
             after: spec.after.clone(),
+            terms: spec.terms.as_deref().map(TermsView::new),
+            task: None,
             groups: spec.groups.iter().zip(&status.counts).map(group).collect(),
         }
     }
@@ -176,6 +195,8 @@ impl JobView {
             finished: None,
             waited: Vec::new(),
             after: submission.after.clone(),
+            terms: None,
+            task: None,
             groups: Vec::new(),
         }
     }

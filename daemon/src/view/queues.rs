@@ -91,6 +91,7 @@ pub struct NodeView {
     pub reserved_for: Option<JobId>,
     pub labels: Labels,
     pub running_tasks: usize,
+    pub drains: Vec<super::DrainView>,
     pub memory_enforced: bool,
     pub cpu_weighted: bool,
     /// Why either is not.
@@ -102,6 +103,7 @@ pub struct NodeView {
 impl NodeView {
     pub fn new(node: &NodeStatus, enforcement: &Enforcement, words: Words) -> Self {
         let amounts = |resources: &Resources| Amounts::among(resources, &node.total, words);
+        let drains = words.scheduler.map_or(&[][..], |scheduler| scheduler.drains_of(node.id));
         Self {
             name: words.names.node(node.id).into(),
             resources: amounts(&node.total),
@@ -110,6 +112,7 @@ impl NodeView {
             reserved_for: node.held.map(|(job, _)| job),
             labels: node.labels.clone(),
             running_tasks: node.running_tasks,
+            drains: drains.iter().map(|drain| super::DrainView::new(drain, words)).collect(),
             memory_enforced: enforcement.memory.is_ok(),
             cpu_weighted: enforcement.cpu.is_ok(),
             not_enforced_because: enforcement.memory.clone().and(enforcement.cpu.clone()).err(),

@@ -63,7 +63,7 @@ impl Gpus {
     }
 
     /// Those that are listed; or else the cards, and plain numbers for as many more as are configured.
-    fn offered(&self) -> impl Iterator<Item = u32> {
+    pub fn offered(&self) -> impl Iterator<Item = u32> {
         let cards = self.cards.iter().map(|card| card.gpu.index);
         let more = cards.clone().max().map_or(0, |last| last + 1)..u32::MAX;
         self.listed.iter().copied().chain(cards).chain(more).take(self.count)
