@@ -136,7 +136,10 @@ export function loansCard(parents, children, resource) {
     (queue.capacity[resource] ?? 0) - (queue.used[resource] ?? 0);
   /** @param {Queue[]} queues @param {(queue: Queue) => number} size @param {(queue: Queue) => import("./dom.js").Child} says */
   const side = (queues, size, says) => {
-    const all = queues.filter((queue) => size(queue) > 0).sort((a, b) => size(b) - size(a));
+    const waits = (/** @type {Queue} */ queue) => Math.sign(queue.pending_tasks);
+    const all = queues
+      .filter((queue) => size(queue) > 0)
+      .sort((a, b) => waits(b) - waits(a) || size(b) - size(a));
     const items = all
       .slice(0, QUEUES_IN_A_LOAN)
       .map((queue) => h("li", {}, queueLink(queue.path), " ", says(queue)));
