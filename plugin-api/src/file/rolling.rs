@@ -11,6 +11,8 @@ use jiff::tz::Offset;
 
 use super::{Limits, rolled, tail};
 
+const WRITE_BEHIND_BYTES: u64 = 512 << 10;
+
 /// An unbuffered writer of lines. It rolls between lines, when the file is full or was last
 /// written on an earlier day (UTC), and prunes only the files that it rolled.
 pub struct RollingFile {
@@ -125,6 +127,10 @@ impl RollingFile {
             bytes[..room].iter().rposition(is_newline).map_or(first_line, |end| end + 1)
         };
         file.write_all(&bytes[..length])?;
+        if (size + length as u64) / WRITE_BEHIND_BYTES > size / WRITE_BEHIND_BYTES {
+            // Linux starts to write them out. One large sync would hold up the journal's.
+            rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).ok();
+        }
         self.within_line = !bytes[..length].ends_with(b"\n");
         self.file = Some(file);
         Ok(length)

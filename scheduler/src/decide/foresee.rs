@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 /// How many tasks are looked ahead for at once.
 pub(super) const BATCH: usize = 16;
 /// With fewer live jobs, all is in cache anyway.
-const MANY_JOBS: usize = 1_000;
+const MANY_JOBS: usize = 3_000;
 /// How much of the start of a line is fetched.
-const LINE_ENTRIES: usize = 64;
+const LINE_ENTRIES: usize = 48;
 
 pub(super) type Batch<T> = SmallVec<[T; BATCH]>;
 
@@ -22,8 +22,11 @@ impl Scheduler {
             return;
         }
         let mut slots = [None; BATCH];
+        let mut last = None;
         for (slot, (task, _)) in slots.iter_mut().zip(ends) {
-            *slot = self.slots.get(&task.job).map(|&slot| (task, slot));
+            if last.replace(task.job) != Some(task.job) {
+                *slot = self.slots.get(&task.job).map(|&slot| (task, slot));
+            }
         }
         let tasks = || slots[..ends.len()].iter().flatten();
         tasks().for_each(|&(_, slot)| self.jobs.prefetch(slot));
@@ -32,7 +35,8 @@ impl Scheduler {
             job.progress.get(usize::from(task.group)).inspect(|progress| progress.runs.prefetch());
             self.accounts.prefetch(job.member);
             self.queues.prefetch(job.spec.queue);
-            self.counts.queues.get(job.spec.queue.index()).into_iter().for_each(prefetch);
+            let counts = self.counts.queues.get(job.spec.queue.index());
+            counts.inspect(|counts| prefetch(&counts.tasks_finished));
         }
         for &(task, slot) in tasks() {
             let job = &self.jobs[slot];
@@ -63,6 +67,12 @@ impl Scheduler {
         members.iter().for_each(|&member| self.accounts.prefetch(member));
         let classes: Batch<_> = members.into_iter().filter_map(first).map(ClassId).collect();
         classes.iter().for_each(|&class| self.classes.prefetch(class));
-        classes.iter().for_each(|&class| self.jobs.prefetch(self.classes[class].head.1));
+        let jobs: Batch<_> = classes.iter().map(|&class| self.classes[class].head.1).collect();
+        jobs.iter().for_each(|&job| self.jobs.prefetch(job));
+        for job in jobs.into_iter().map(|job| &self.jobs[job]) {
+            // Applying the start looks the job up by its id.
+            std::hint::black_box(self.slots.get(&job.id));
+            job.progress(0).runs.prefetch();
+        }
     }
 }

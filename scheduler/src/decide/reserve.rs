@@ -20,6 +20,10 @@ impl Scheduler {
         if matches!(rival.via, Via::Backfill | Via::Preemption | Via::BeforeDrain) {
             return false;
         }
+        // With one check on one request, nothing that waits comes before the first that fits.
+        if rival.via == Via::FreeRoom && self.gates.ids.len() == 1 {
+            return false;
+        }
         let possible = self.rooms.total.mask(&self.nodes, &self.shapes);
         let (member, node) = (self.classes[rival.class].key.member, self.node(rival.node));
         let claimants = Sight { claimant: possible, ..Sight::NONE };

@@ -57,30 +57,45 @@ impl<I, T> DerefMut for Arena<I, T> {
 /// So many values are shared, or copied, together.
 const CHUNK: usize = 128;
 
+/// The first values, which include every queue of most clusters, are quicker to reach unshared.
+const OWNED: usize = 2_048;
+
 /// Values under ids that were given elsewhere. A clone shares each chunk until one side changes it,
 /// which is what makes a copy of the whole scheduler cheap.
 #[derive(Clone)]
-pub(crate) struct Table<I, T>(Vec<Arc<[Option<T>; CHUNK]>>, PhantomData<I>);
+pub(crate) struct Table<I, T> {
+    owned: Vec<Option<T>>,
+    chunks: Vec<Arc<[Option<T>; CHUNK]>>,
+    ids: PhantomData<I>,
+}
 
 impl<I, T> Default for Table<I, T> {
     fn default() -> Self {
-        Self(Vec::new(), PhantomData)
+        Self { owned: Vec::new(), chunks: Vec::new(), ids: PhantomData }
     }
 }
 
 impl<I: Id, T: Clone> Table<I, T> {
-    #[inline]
+    #[inline(always)]
     fn slot(&self, id: I) -> Option<&Option<T>> {
-        Some(&self.0.get(id.index() / CHUNK)?[id.index() % CHUNK])
+        if let Some(slot) = self.owned.get(id.index()) {
+            return Some(slot);
+        }
+        let at = id.index().wrapping_sub(OWNED);
+        Some(&self.chunks.get(at / CHUNK)?[at % CHUNK])
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot_mut(&mut self, id: I) -> Option<&mut Option<T>> {
-        let chunk = self.0.get_mut(id.index() / CHUNK)?;
+        if let Some(slot) = self.owned.get_mut(id.index()) {
+            return Some(slot);
+        }
+        let at = id.index().wrapping_sub(OWNED);
+        let chunk = self.chunks.get_mut(at / CHUNK)?;
         if !chunk.is_unique() {
             unshare(chunk);
         }
-        Some(&mut Arc::get_mut(chunk)?[id.index() % CHUNK])
+        Some(&mut Arc::get_mut(chunk)?[at % CHUNK])
     }
 
     #[inline]
@@ -94,19 +109,22 @@ impl<I: Id, T: Clone> Table<I, T> {
     #[cold]
     #[inline(never)]
     fn grow_to(&mut self, id: I) {
-        self.0.resize_with(id.index() / CHUNK + 1, || Arc::new([const { None }; CHUNK]));
+        let length = id.index() + 1;
+        self.owned.resize_with(length.min(OWNED), || None);
+        let chunks = length.saturating_sub(OWNED).div_ceil(CHUNK);
+        self.chunks.resize_with(chunks, || Arc::new([const { None }; CHUNK]));
     }
 
     pub fn remove(&mut self, id: I) -> Option<T> {
         self.slot_mut(id)?.take()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: I) -> Option<&T> {
         self.slot(id)?.as_ref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, id: I) -> Option<&mut T> {
         self.slot_mut(id)?.as_mut()
     }
@@ -117,7 +135,7 @@ impl<I: Id, T: Clone> Table<I, T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        let slots = self.0.iter().flat_map(|chunk| chunk.iter());
+        let slots = self.owned.iter().chain(self.chunks.iter().flat_map(|chunk| chunk.iter()));
         slots.enumerate().filter_map(|(at, value)| Some((I::at(at), value.as_ref()?)))
     }
 }
@@ -131,14 +149,14 @@ fn unshare<T: Clone>(chunk: &mut Arc<T>) {
 
 impl<I: Id, T: Clone> Index<I> for Table<I, T> {
     type Output = T;
-    #[inline]
+    #[inline(always)]
     fn index(&self, id: I) -> &T {
         self.get(id).expect("the id is live")
     }
 }
 
 impl<I: Id, T: Clone> IndexMut<I> for Table<I, T> {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, id: I) -> &mut T {
         self.get_mut(id).expect("the id is live")
     }
@@ -150,4 +168,22 @@ pub(crate) fn grown_to<T: Default>(values: &mut Vec<T>, id: impl Id) -> &mut T {
         values.resize_with(id.index() + 1, T::default);
     }
     &mut values[id.index()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::NodeId;
+
+    #[test]
+    fn a_copy_keeps_its_values_on_both_sides_of_the_shared_part() {
+        let ids = [OWNED + CHUNK, 0, OWNED - 1, OWNED].map(NodeId::at);
+        let mut table = Table::default();
+        ids.iter().for_each(|&id| table.insert(id, id.0));
+        let copy = table.clone();
+        ids.iter().for_each(|&id| table[id] += 1);
+        assert_eq!(copy.iter().filter(|&(id, &value)| value == id.0).count(), ids.len());
+        assert_eq!(table.iter().filter(|&(id, &value)| value == id.0 + 1).count(), ids.len());
+        assert_eq!(table.get(NodeId::at(OWNED + 1)), None);
+    }
 }
