@@ -35,7 +35,7 @@ pub fn run_arrays(daemon: &Daemon, count: usize) -> Result<()> {
             && ["running_tasks", "pending_tasks"].iter().any(|key| queue[key] != 0)
     };
     until("the arrays have finished", || {
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep(Duration::from_millis(100));
         Ok(!daemon.json(&["queues"])?.as_array().into_iter().flatten().any(busy))
     })
 }

@@ -9,7 +9,7 @@ use std::process::Stdio;
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const COPY: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/reasons");
-const TURNS: usize = 3;
+const TURNS: usize = 2;
 
 /// The functions that are made to do nothing: all verdicts with their events, each job's clock, the
 /// reason in a submission's event, and the index that only tells `reserved` from `no_room`.

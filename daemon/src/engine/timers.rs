@@ -2,7 +2,7 @@
 //! the retention wake it.
 
 use super::{Engine, now};
-use crate::journal::{Chore, Seq};
+use crate::journal::{Chore, LogLength, Seq};
 use allot_formats::config::{Config, Level};
 use allot_scheduler::Time;
 use sd_notify::NotifyState;
@@ -49,6 +49,7 @@ pub(super) struct Timers {
     watchdog_interval: Duration,
     housekeeping: Timer,
     checkpoint: (Seq, Time),
+    log_length: LogLength,
 }
 
 impl Timers {
@@ -132,6 +133,7 @@ impl Engine {
     /// To be called when every event has been committed.
     pub(super) fn keep_house(&mut self) {
         let (time, seq, retention) = (now(), self.journal.committed(), &self.config.retention);
+        self.timers.log_length.follow_load(&self.journal, time);
         let (events, age) =
             (seq - self.timers.checkpoint.0, time.saturating_sub(self.timers.checkpoint.1));
         let enough_events = CHECKPOINT_EVENTS

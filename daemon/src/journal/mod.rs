@@ -3,6 +3,7 @@
 mod cluster;
 mod housekeeper;
 mod jobs;
+mod log;
 mod page;
 mod period;
 mod reader;
@@ -14,6 +15,7 @@ mod writer;
 
 pub use housekeeper::{Chore, Housekeeper};
 pub use jobs::{Ids, JobFilter, Listed, Private, Stored};
+pub use log::LogLength;
 pub use page::{Key, Recorded, jobs_of};
 pub use reader::{Forgotten, Reader};
 pub use syncer::{Callback, Syncer};

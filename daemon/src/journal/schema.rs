@@ -61,6 +61,6 @@ pub fn open_to_write(path: &Path) -> Result<Connection> {
     db.pragma_update(None, "journal_mode", "wal")?;
     // A commit only writes. The syncer makes it durable, on its own thread.
     db.pragma_update(None, "synchronous", "normal")?;
-    db.pragma_update(None, "journal_size_limit", 16 << 20)?;
+    db.pragma_update(None, "journal_size_limit", 40 << 20)?;
     Ok(db)
 }
