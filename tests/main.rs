@@ -31,6 +31,7 @@ mod tasks;
 mod terminal;
 mod users;
 mod watch;
+mod week;
 mod what_if;
 mod why;
 mod yarn;
