@@ -77,3 +77,14 @@ fn show_gives_what_was_used_beside_what_was_asked() {
     assert!(has_used(rig.job(1)) && rig.job(1)["output_expires"].is_string());
     assert_contains(&rig.ok("show 1"), &["peak memory", "(asked: 500 MiB)", "(asked: 1 cpu)"]);
 }
+
+#[test]
+fn a_large_output_reaches_those_who_cannot_open_its_file() {
+    let rig = Rig::new(ONE_CPU);
+    let expected = rig.shell("seq 300000").ok();
+    assert!(rig.ok("run seq 300000") == expected);
+    // As in a container that is given only the socket.
+    rig.shell("mkdir elsewhere; ln -s ../state/allot.sock elsewhere").ok();
+    assert!(rig.ok("logs 1 --state-dir elsewhere") == expected);
+    assert!(rig.ok("run --state-dir elsewhere seq 300000") == expected);
+}

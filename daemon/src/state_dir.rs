@@ -56,7 +56,7 @@ impl StateDir {
         self.0.join("scripts")
     }
 
-    fn outputs(&self) -> PathBuf {
+    pub fn outputs(&self) -> PathBuf {
         self.0.join("output")
     }
 

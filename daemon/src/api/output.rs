@@ -28,6 +28,9 @@ const CHUNK_BYTES: u64 = 256 << 10;
 /// The job and its files are looked at often while they grow, and less often while they do not.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(200));
 
+/// So that a task which writes without a pause does not wake the daemon for each write.
+const BATCH: Duration = Duration::from_millis(1);
+
 struct Follower {
     api: Api,
     job: JobId,
@@ -38,6 +41,7 @@ struct Follower {
     task: Option<u32>,
     /// The one task that is followed, up to its own end.
     only: Option<Task>,
+    direct: bool,
     sent: BTreeMap<OutputFile, u64>,
     frames: Sender<Bytes, anyhow::Error>,
 }
@@ -68,6 +72,7 @@ pub async fn stream(
         uid: private.uid,
         task: query.task,
         only,
+        direct: query.direct,
         sent: BTreeMap::new(),
         frames,
     };
@@ -140,7 +145,9 @@ impl Follower {
         loop {
             let write = growth::next_write(self.folder.as_deref().filter(|_| !lone.is_empty()));
             for &file in lone {
-                self.pump(file).await?;
+                if self.pump(file).await? {
+                    tokio::time::sleep(BATCH).await;
+                }
             }
             tokio::select! {
                 biased;
@@ -188,6 +195,12 @@ impl Follower {
         };
         let (start, end) = (self.sent.get(&name).copied().unwrap_or(0), file.metadata()?.len());
         let mut offset = start;
+        if self.direct && end > start.max(CHUNK_BYTES) {
+            let folder = wanted.and_then(|folder| folder.file_name()).unwrap_or_default();
+            let stretch = [&(end - start).to_be_bytes(), folder.as_encoded_bytes()].concat();
+            self.send(Frame::Stretch(name, stretch.into())).await?;
+            offset = end;
+        }
         while offset < end {
             let mut chunk = vec![0; (end - offset).min(CHUNK_BYTES) as usize];
             let length = file.read_at(&mut chunk, offset)?;

@@ -159,12 +159,17 @@ pub struct OutputQuery {
     pub follow: bool,
     /// Only the tasks with this index.
     pub task: Option<u32>,
+    /// The client can read the state folder, so it is only told how far large files have grown.
+    #[serde(default)]
+    pub direct: bool,
 }
 
 /// One piece of a job's output stream: a tag, the task's group and index, a length, and the payload.
 pub enum Frame {
     /// Each file is sent from its start and in order, but files may take turns in any order.
     Output(OutputFile, Bytes),
+    /// In place of so many bytes: that number (64 bits), and the name of the file's folder.
+    Stretch(OutputFile, Bytes),
     /// The job as JSON: when its reason changes, and last of all.
     Job(Bytes),
 }
@@ -175,8 +180,9 @@ impl Frame {
     pub fn encode(&self) -> Bytes {
         let (tag, group, index, payload) = match self {
             Self::Job(payload) => (0, 0, 0, payload),
-            Self::Output(OutputFile { group, index, stream }, payload) => {
-                (if *stream == Stream::Out { 1 } else { 2 }, *group, *index, payload)
+            Self::Output(file, payload) => (1 + file.stream as u8, file.group, file.index, payload),
+            Self::Stretch(file, payload) => {
+                (3 + file.stream as u8, file.group, file.index, payload)
             }
         };
         let mut frame = BytesMut::with_capacity(Self::HEAD_BYTES + payload.len());
@@ -195,11 +201,11 @@ impl Frame {
         let length = Some(head.get_u32() as usize).filter(|&length| length <= rest.len())?;
         buffer.advance(Self::HEAD_BYTES);
         let payload = buffer.split_to(length).freeze();
-        let stream = match tag {
-            0 => return Some(Self::Job(payload)),
-            1 => Stream::Out,
-            _ => Stream::Err,
-        };
-        Some(Self::Output(OutputFile { group, index, stream }, payload))
+        let stream = if tag % 2 == 1 { Stream::Out } else { Stream::Err };
+        Some(match tag {
+            0 => Self::Job(payload),
+            1 | 2 => Self::Output(OutputFile { group, index, stream }, payload),
+            _ => Self::Stretch(OutputFile { group, index, stream }, payload),
+        })
     }
 }

@@ -83,6 +83,12 @@ impl Client {
         )
     }
 
+    /// After a reply that was left unread.
+    pub async fn reconnect(&mut self) -> Result<()> {
+        self.connection = dial(&self.state_dir).await?;
+        Ok(())
+    }
+
     /// Waits for the daemon to return if `error` says that it has gone, and fails with `error` otherwise.
     pub async fn ride_out(&mut self, error: anyhow::Error) -> Result<()> {
         if !error.is::<hyper::Error>() && !error.is::<Stopping>() {

@@ -9,9 +9,27 @@ use crate::cluster::output::{OutputFile, Stream};
 use crate::view::{JobView, Target};
 
 use anyhow::{Context, Result, ensure};
-use bytes::{Bytes, BytesMut};
+use bytes::BytesMut;
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+const CHUNK_BYTES: u64 = 256 << 10;
+
+/// The file is another user's, or only the socket is shared with the daemon.
+#[derive(Debug)]
+struct OutOfReach;
+
+impl std::fmt::Display for OutOfReach {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the output cannot be read from its file")
+    }
+}
+
+impl std::error::Error for OutOfReach {}
 
 /// Passes output on, and after a reconnection skips what it has passed on before.
 struct Relay<O, E> {
@@ -28,7 +46,7 @@ struct Progress {
 }
 
 impl<O: Write, E: Write> Relay<O, E> {
-    fn pass(&mut self, file: OutputFile, piece: &Bytes) -> Result<()> {
+    fn pass(&mut self, file: OutputFile, piece: &[u8]) -> Result<()> {
         let Progress { written, seen } = self.files.entry(file).or_default();
         let fresh = &piece[written.saturating_sub(*seen).min(piece.len())..];
         *seen += piece.len();
@@ -37,6 +55,22 @@ impl<O: Write, E: Write> Relay<O, E> {
             Stream::Out => print::bytes(&mut self.out, fresh),
             Stream::Err => print::bytes(&mut self.err, fresh),
         }
+    }
+
+    /// Reads from the file itself, which keeps the daemon out of the way of large outputs.
+    fn fetch(&mut self, name: OutputFile, stretch: &[u8], outputs: &Path) -> Result<()> {
+        let (length, folder) = stretch.split_first_chunk().ok_or(OutOfReach)?;
+        let (folder, uid) = (outputs.join(OsStr::from_bytes(folder)), rustix::process::geteuid());
+        let file = name.open(&folder, uid.as_raw()).ok_or(OutOfReach)?;
+        let (start, length) =
+            (self.files.entry(name).or_default().seen as u64, u64::from_be_bytes(*length));
+        let mut buffer = vec![0; length.min(CHUNK_BYTES) as usize];
+        for done in (0..length).step_by(CHUNK_BYTES as usize) {
+            let piece = &mut buffer[..(length - done).min(CHUNK_BYTES) as usize];
+            file.read_exact_at(piece, start + done).map_err(|_| OutOfReach)?;
+            self.pass(name, piece)?;
+        }
+        Ok(())
     }
 }
 
@@ -52,6 +86,9 @@ async fn read_frames(
         while let Some(frame) = Frame::decode(&mut buffer) {
             match frame {
                 Frame::Output(file, piece) => relay.pass(file, &piece)?,
+                Frame::Stretch(file, stretch) => {
+                    relay.fetch(file, &stretch, &client.state_dir.outputs())?
+                }
                 Frame::Job(json) => {
                     let job: JobView = serde_json::from_slice(&json)?;
                     if let (Some(id), Some(reason), 0) = (job.id, &job.reason, job.running) {
@@ -73,14 +110,18 @@ async fn read_frames(
 async fn relay(
     client: &mut Client,
     job: Target,
-    query: OutputQuery,
+    mut query: OutputQuery,
     out: impl Write,
     err: impl Write,
 ) -> Result<JobView> {
-    let path = with_query(&format!("jobs/{job}/output"), &query)?;
     let mut relay = Relay { out, err, files: BTreeMap::new() };
     loop {
+        let path = with_query(&format!("jobs/{job}/output"), &query)?;
         match read_frames(client, &path, &mut relay).await {
+            Err(error) if query.direct && error.is::<OutOfReach>() => {
+                query.direct = false;
+                client.reconnect().await?;
+            }
             Err(error) if query.follow => client.ride_out(error).await?,
             outcome => return outcome,
         }
@@ -122,7 +163,7 @@ pub async fn logs(
     let folder = private.output.with_context(|| {
         format!("job {id} keeps no output: it was submitted with --no-output or --pty")
     })?;
-    let job = show(client, target, OutputQuery { follow, task }, json).await?;
+    let job = show(client, target, OutputQuery { follow, task, direct: true }, json).await?;
     let removed =
         job.started.and(job.finished).is_some() && matches!(std::fs::exists(folder), Ok(false));
     ensure!(

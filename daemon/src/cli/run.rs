@@ -62,7 +62,7 @@ async fn attend(
     let mut following = std::pin::pin!(output::show(
         client,
         id.into(),
-        OutputQuery { follow: true, task: None },
+        OutputQuery { follow: true, task: None, direct: true },
         json
     ));
     let outcome =
