@@ -21,6 +21,8 @@ queues:
       train:
         capacity: 80%
         min_user_share: 25%   # at most four users share the capacity at once; others queue behind
+        #user_limit: {gpu: 4} # a hard cap for each user
+        #defaults: {time: 12h, per_gpu: {cpu: 4, memory: 32Gi}}   # for what a task leaves out
       dev:
         capacity: 20%
         ordering: fair        # the job that uses least goes first

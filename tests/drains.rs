@@ -10,7 +10,7 @@ fn a_drain_takes_jobs_starts_none_and_survives_a_restart() {
     rig.submit("", FOREVER);
     rig.allot("resume").fails(&["is not drained"]);
     rig.allot("drain --reason ' '").fails(&["the reason must have"]);
-    rig.allot("drain nowhere --reason x").fails(&["there is no node"]);
+    rig.allot("drain --node nowhere --reason x").fails(&["there is no node"]);
     assert_contains(&rig.ok("drain --reason 'new kernel'"), &["is drained by", "new kernel"]);
     rig.submit("", "true");
     rig.crash_and_restart();
@@ -19,7 +19,9 @@ fn a_drain_takes_jobs_starts_none_and_survives_a_restart() {
     for line in ["why 2", "nodes", "history"] {
         assert_contains(&rig.ok(line), &["new kernel"]);
     }
-    assert_contains(&rig.ok("resume"), &["is in service"]);
+    let remedy = rig.json("why 2")["remedies"][0]["command"].clone();
+    let resume = remedy.as_str().unwrap().strip_prefix("allot ").unwrap();
+    assert_contains(&rig.ok(resume), &["is in service"]);
     rig.ok("wait 2");
 }
 

@@ -53,7 +53,7 @@ fn find_node(engine: &Engine, caller: &Caller, name: Option<&str>) -> Reply<Node
     let all: Vec<Name> = nodes.iter().map(|node| names.node(node.id).into()).collect();
     let position = match name {
         None if nodes.len() == 1 => Ok(0),
-        None => Err("name a node; `allot nodes` lists them".into()),
+        None => Err("choose a node with --node; `allot nodes` lists them".into()),
         Some(name) => all.iter().position(|known| known == name).ok_or_else(|| {
             let hint = did_you_mean(name, &all).map(|nearest| format!("; did you mean {nearest}?"));
             format!("there is no node {name:?}{}", hint.unwrap_or_default())

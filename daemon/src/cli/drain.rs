@@ -14,6 +14,7 @@ use jiff::{ToSpan, civil};
 #[derive(clap::Args)]
 pub struct DeviceArgs {
     /// [default: the only one]
+    #[arg(long, value_name = "NAME")]
     node: Option<Name>,
     /// Only this GPU, by its index; may be repeated
     #[arg(long, value_name = "N", value_delimiter = ',')]

@@ -209,15 +209,22 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
         ("submitted", Some(print::moment(job.submitted))),
         ("started", job.started.map(print::moment)),
         ("finished", job.finished.map(print::moment)),
-        ("waited", (!job.waited.is_empty()).then(|| print::waited(&job.waited))),
+        (
+            "waited",
+            (!job.waited.is_empty() && job.task.is_none()).then(|| print::waited(&job.waited)),
+        ),
     ];
-    for (at, each) in job.groups.iter().enumerate() {
+    let is_shown =
+        |&(at, _): &(usize, _)| job.task.is_none_or(|task| usize::from(task.group) == at);
+    for (at, each) in job.groups.iter().enumerate().filter(is_shown) {
         let command = private.as_ref().and_then(|private| private.commands.get(at));
         let quoted = |command: &Vec<Text>| shell_words::join(command.iter().map(text));
         rows.extend([("group", Some(group(each))), ("command", command.map(quoted))]);
         rows.push(("unsuccessful", each.unsuccessful.clone().filter(|_| job.tasks() > 1)));
     }
-    rows.extend(usage_rows(&job, &usage));
+    if job.task.is_none() {
+        rows.extend(usage_rows(&job, &usage));
+    }
     rows.extend(private.into_iter().flat_map(private_rows));
     print::table(&[], rows.into_iter().filter_map(|(key, value)| Some(vec![key.into(), value?])))
 }

@@ -7,6 +7,7 @@ mod cluster;
 mod counts;
 mod harness;
 mod history;
+mod outages;
 mod reloads;
 mod scale;
 mod vetting;
