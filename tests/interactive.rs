@@ -135,13 +135,13 @@ fn exec_has_the_tasks_surroundings_and_the_callers_streams() {
     .ok();
     let look =
         "echo $MARK $ALLOT_TASK_ID $CUDA_VISIBLE_DEVICES ${PWD##*/} $(umask); cat >&2; exit 3";
-    let outcome = rig.shell(&format!(r#"echo in | "$0" exec 1 --task 5 -- sh -c '{look}'"#));
+    let outcome = rig.shell(&format!(r#"echo in | "$0" exec 1.5 -- sh -c '{look}'"#));
     assert_eq!(
         (outcome.status, &*outcome.stdout, &*outcome.stderr),
         (Some(3), "m 5 1 work 0027\n", "in\n")
     );
     rig.allot("exec 1 true").fails(&["2 running tasks"]);
-    rig.allot("exec 1 --task 4 absent").fails(&["cannot run absent: not found"]);
+    rig.allot("exec 1.4 absent").fails(&["cannot run absent: not found"]);
     rig.submit("", "true");
     rig.allot("exec 2 true").fails(&["job 2 is not running"]);
     rig.allot("exec 3 true").fails(&["there is no job 3"]);

@@ -69,6 +69,22 @@ fn only_the_owner_and_administrators_control_a_job() {
 }
 
 #[test]
+fn an_owner_cannot_undo_an_administrators_hold() {
+    if !is_root() {
+        return;
+    }
+    let rig = Rig::new(ONE_CPU);
+    let owner = rig.as_user(FIRST, FIRST);
+    owner.submit("--array 1-2", FOREVER);
+    owner.ok("hold 1");
+    owner.ok("release 1");
+    rig.ok("hold 1");
+    owner.ok("hold 1");
+    owner.allot("release 1").fails(&["held by root", "only an administrator"]);
+    rig.ok("release 1");
+}
+
+#[test]
 fn a_link_in_an_output_folder_neither_reads_nor_writes_anothers_file() {
     if !is_root() {
         return;

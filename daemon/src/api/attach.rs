@@ -3,12 +3,13 @@
 //! The client sends a [`Hello`] behind its length, with the files. No data passes the daemon.
 
 use super::Api;
-use super::caller::{Caller, Peer, find};
+use super::caller::{Caller, Peer, find_target};
 use super::wire::Text;
 use crate::cluster::{Ticket, Visit};
 use crate::engine::Engine;
+use crate::view::Target;
 use allot_runner::{Attachment, Exit, descriptors};
-use allot_scheduler::{JobId, TaskId};
+use allot_scheduler::TaskId;
 use anyhow::{Result, bail, ensure};
 use rustix::net::{RecvFlags, Shutdown};
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,7 @@ pub enum Purpose {
     /// hanging up cancels it.
     Run { ticket: u32 },
     /// The command's [`Exit`] comes back, and hanging up ends it.
-    Exec { job: JobId, task: Option<u32>, command: Vec<Text>, terminal_type: Option<String> },
+    Exec { target: Target, command: Vec<Text>, terminal_type: Option<String> },
 }
 
 /// What a client sent. Closing a file may wait for its file system, so that is left to another thread.
@@ -114,12 +115,15 @@ async fn converse(api: &Api, socket: &UnixStream) -> Result<()> {
             accompany(api, socket, Ticket { uid: caller.uid, number: ticket }, attachment).await;
             Ok(())
         }
-        Purpose::Exec { job, task, command, terminal_type } => {
+        Purpose::Exec { target, command, terminal_type } => {
             rustix::net::shutdown(socket, Shutdown::Read)?;
+            // Files that are still in the socket would be closed by the runner, unchecked.
+            let more = receive(socket, &mut [0], &mut Unchecked::default()).await?;
+            ensure!(more == 0, "nothing may follow the command");
             let answers = rustix::io::fcntl_dupfd_cloexec(socket, 0)?;
             let command = command.into_iter().map(Into::into).collect();
             let visit = move |engine: &mut Engine| {
-                let task = host(engine, &caller, job, task)?;
+                let task = host(engine, &caller, target)?;
                 engine.visit(task, Visit { command, terminal_type, attachment }, answers)
             };
             api.daemon.engine.ask(visit).await?
@@ -148,22 +152,22 @@ async fn accompany(api: &Api, socket: &UnixStream, ticket: Ticket, attachment: A
 }
 
 /// An administrator may not either, since the command would run as the job's user.
-fn host(engine: &Engine, caller: &Caller, job: JobId, index: Option<u32>) -> Result<TaskId> {
-    let user = find(engine, job)?.status.spec.user;
+fn host(engine: &Engine, caller: &Caller, target: Target) -> Result<TaskId> {
+    let (found, wanted) = find_target(engine, target)?;
+    let (job, user) = (target.job, found.status.spec.user);
     ensure!(
         engine.journal.stored(job)?.is_some_and(|stored| stored.private.uid == caller.uid),
         "permission denied: job {job} belongs to {user}, who alone may run commands in it"
     );
     let running = engine.scheduler.running_tasks(job).into_iter().map(|running| running.task);
-    let tasks: Vec<_> = running.filter(|task| index.is_none_or(|it| it == task.index)).collect();
-    match (&tasks[..], index) {
-        ([task], _) | ([task, ..], Some(_)) => Ok(*task),
-        ([], Some(index)) => bail!("task {job}.{index} is not running"),
-        ([], None) => bail!("job {job} is not running"),
-        ([task, ..], None) => bail!(
-            "job {job} has {} running tasks; name one, such as {job}.{}",
+    let tasks: Vec<_> = running.filter(|task| wanted.is_none_or(|it| it == task.task())).collect();
+    match &tasks[..] {
+        [task] => Ok(*task),
+        [] => bail!("{} is not running", target.noun()),
+        [task, ..] => bail!(
+            "job {job} has {} running tasks; name one, such as {}",
             tasks.len(),
-            task.index
+            Target::of(job, Some(task.task()))
         ),
     }
 }

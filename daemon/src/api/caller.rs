@@ -5,7 +5,7 @@ use super::error::{Error, Reply};
 use crate::engine::{Engine, Found};
 use crate::view::Target;
 use allot_runner::ResourceLimits;
-use allot_scheduler::{Identity, JobId, Name, Task};
+use allot_scheduler::{Identity, JobId, Name, QueueId, Task};
 use anyhow::Context;
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request, State};
@@ -122,14 +122,15 @@ impl Caller {
         self.uid == Uid::effective().as_raw() || engine.config.admins.admits(&self.who)
     }
 
+    pub fn administers(&self, engine: &Engine, queue: QueueId) -> bool {
+        self.is_admin(engine) || engine.scheduler.administers(&self.who, queue)
+    }
+
     /// The job, if the caller owns it or administers its queue.
     pub fn controlled(&self, engine: &Engine, job: JobId) -> Reply<Found> {
         let found = find(engine, job)?;
         let spec = &found.status.spec;
-        if spec.user == self.who.user
-            || self.is_admin(engine)
-            || engine.scheduler.administers(&self.who, spec.queue)
-        {
+        if spec.user == self.who.user || self.administers(engine, spec.queue) {
             return Ok(found);
         }
         Err(Error::forbidden(format!(

@@ -44,6 +44,7 @@ struct Order<'a> {
     now: Time,
     task: Option<Task>,
     who: &'a Identity,
+    administers: bool,
 }
 
 /// Checks that the caller may, gives the order, and answers with the target as it then stands.
@@ -58,9 +59,9 @@ async fn command(
         engine.require_journal()?;
         let found = caller.controlled(engine, target.job)?;
         let task = target.resolve(&found.status.spec).map_err(Error::refused)?;
-        let who = &caller.who;
-        if let Err(refusal) =
-            engine.input(|scheduler, now| order(Order { scheduler, now, task, who }))?
+        let (who, administers) = (&caller.who, caller.administers(engine, found.status.spec.queue));
+        if let Err(refusal) = engine
+            .input(|scheduler, now| order(Order { scheduler, now, task, who, administers }))?
         {
             let cause = Words::live(&engine.scheduler).refusal(&refusal).to_string();
             return Err(Error::refused(format!("cannot {verb} {}: {cause}", target.noun())));
@@ -86,7 +87,7 @@ async fn cancel(
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,
 ) -> Reply<Json<JobView>> {
-    let order = move |Order { scheduler, now, task, who }: Order| match task {
+    let order = move |Order { scheduler, now, task, who, .. }: Order| match task {
         Some(task) => Ok(scheduler.cancel_task(now, target.job, task, &who.user)),
         None => {
             scheduler.cancel(now, target.job, &who.user);
@@ -110,8 +111,16 @@ async fn release(
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,
 ) -> Reply<Json<JobView>> {
-    let order =
-        move |it: Order| Ok(it.scheduler.release(it.now, target.job, it.task, &it.who.user));
+    let order = move |it: Order| {
+        let holder = it.scheduler.held_by(target.job);
+        if let Some(by) = holder.filter(|&by| *by != it.who.user && !it.administers) {
+            return Err(Error::forbidden(format!(
+                "permission denied: job {} was held by {by}, so only an administrator may release it",
+                target.job
+            )));
+        }
+        Ok(it.scheduler.release(it.now, target.job, it.task, &it.who.user))
+    };
     command(api, caller, target, "release", order).await
 }
 

@@ -16,10 +16,8 @@ use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct ExecArgs {
+    /// A job, or one task of it as JOB.TASK
     job: Selector,
-    /// Which task of an array
-    #[arg(long, value_name = "INDEX")]
-    task: Option<u32>,
     /// Give it a terminal [default: if input and output are one]
     #[arg(long)]
     pty: bool,
@@ -32,8 +30,7 @@ pub async fn exec(client: &mut Client, args: ExecArgs) -> Result<ExitCode> {
     let at_terminal = args.pty || io::stdin().is_terminal() && io::stdout().is_terminal();
     let target = client.select_one(args.job).await?;
     let purpose = Purpose::Exec {
-        job: target.job,
-        task: target.task.map(|task| task.index).or(args.task),
+        target,
         command: args.command.into_iter().map(Into::into).collect(),
         terminal_type: std::env::var("TERM").ok().filter(|_| at_terminal),
     };

@@ -8,6 +8,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 const MAX_BYTES: usize = 4_096;
+/// Each is made anew at every start.
+const MAX_FOLDERS: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pattern(Vec<Piece>);
@@ -45,7 +47,13 @@ impl Pattern {
             rest = &rest[at + 2..];
         }
         pieces.push(Piece::Text(rest.into()));
-        Ok(Self(pieces))
+        let pattern = Self(pieces);
+        let longest = pattern.expand(JobId(u32::MAX.into()), Some(u16::MAX), Some(u32::MAX));
+        ensure!(
+            longest.as_os_str().len() <= MAX_BYTES && longest.iter().count() <= MAX_FOLDERS,
+            "filled in, the output's name may have at most {MAX_BYTES} bytes and {MAX_FOLDERS} parts"
+        );
+        Ok(pattern)
     }
 
     /// What is not given stays a placeholder.
@@ -71,7 +79,8 @@ mod tests {
     fn a_name_is_text_and_never_a_path_or_a_placeholder() {
         let pattern = Pattern::parse("%u/%x-%j.%g.%a.100%%".as_ref(), "../%j", "u1").unwrap();
         assert_eq!(pattern.expand(JobId(7), Some(0), Some(3)).as_os_str(), "u1/.._%j-7.0.3.100%");
-        for bad in ["", "logs/", "a%", "a%q"] {
+        for bad in ["", "logs/", "a%", "a%q", &"%j".repeat(2_000), &format!("{}x", "a/".repeat(64))]
+        {
             assert!(Pattern::parse(bad.as_ref(), "n", "u").is_err(), "{bad}");
         }
     }

@@ -6,7 +6,7 @@ use crate::journal::Private;
 use crate::view::{JobView, Words};
 use allot_scheduler::{JobId, JobState, JobStatus, Name, Refusal, Scheduler, Submission, Task};
 use anyhow::Result;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use tokio::sync::oneshot;
 
 /// A job that is live, or finished and still retained.
@@ -59,7 +59,8 @@ impl Engine {
     /// Whether each job that it comes after succeeded, for those that have finished.
     pub fn outcomes(&self, submission: &Submission) -> Result<HashMap<JobId, bool>> {
         let awaited = submission.terms().awaits.iter().map(|awaited| awaited.job);
-        let finished = (submission.after.iter().copied().chain(awaited))
+        let jobs: BTreeSet<_> = submission.after.iter().copied().chain(awaited).collect();
+        let finished = (jobs.into_iter())
             .filter(|&job| self.scheduler.spec(job).is_none())
             .filter_map(|job| self.journal.finished(job).transpose());
         finished

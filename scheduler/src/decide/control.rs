@@ -37,6 +37,11 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Who has held the whole job, if anyone has.
+    pub fn held_by(&self, job: JobId) -> Option<&Name> {
+        self.jobs[*self.slots.get(&job)?].held_by()
+    }
+
     pub fn release(
         &mut self,
         now: Time,

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub struct Launcher {
     programs: Vec<Arc<Program>>,
-    /// Of the user and the commands, as they were submitted.
+    /// Of the user, the commands, the folder and the environment, as they were submitted.
     hash: u64,
     logs: Option<PathBuf>,
     pattern: Option<Pattern>,
@@ -31,7 +31,13 @@ impl Launcher {
         logs.iter()
             .try_for_each(|folder| output::make_folder(folder, private.uid))
             .context("cannot make the folder for its output")?;
-        let work = (private.uid, &private.commands, &private.script);
+        let work = (
+            private.uid,
+            &private.commands,
+            &private.script,
+            &private.folder,
+            &private.environment,
+        );
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(work);
         let mut commands = private.commands;
         if let Some(script) = &private.script {

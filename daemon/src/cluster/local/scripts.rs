@@ -48,9 +48,15 @@ impl Scripts {
     }
 }
 
+/// The kernel reads no more of it either.
+const FIRST_LINE_BYTES: usize = 256;
+
 /// Reads `#!` as the kernel would, which may not run anything from the state folder's file system.
 fn interpreter(script: &[u8]) -> Vec<OsString> {
-    let first_line = script.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let first_line = script[..script.len().min(FIRST_LINE_BYTES)]
+        .split(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default();
     let line = first_line.strip_prefix(b"#!").map(<[u8]>::trim_ascii).filter(|it| !it.is_empty());
     let words = line.unwrap_or(b"/bin/sh").splitn(2, u8::is_ascii_whitespace);
     words.map(|word| OsStr::from_bytes(word.trim_ascii()).into()).collect()
@@ -62,6 +68,7 @@ mod tests {
     fn the_first_line_gives_a_program_and_at_most_one_argument() {
         let read = |script: &str| super::interpreter(script.as_bytes());
         assert_eq!(read("#! /usr/bin/env  -S a b \r\nx"), ["/usr/bin/env", "-S a b"]);
+        assert_eq!(read(&format!("#!{}", "x".repeat(9_000)))[0].len(), 254);
         assert_eq!(read("#!/bin/bash"), ["/bin/bash"]);
         assert_eq!([read("echo"), read("#!\n"), read("")], [["/bin/sh"]; 3]);
     }
