@@ -16,10 +16,19 @@ const EVENTS = 12;
 const GROUPS = 20;
 
 /** @param {Group} group */
-function request({ kind, array, resources, time_limit_seconds, retries, selector = {} }) {
+function request({
+  kind,
+  array,
+  resources,
+  time_limit_seconds,
+  retries,
+  array_limit,
+  selector = {},
+}) {
   const parts = [
     amounts(resources),
     time_limit_seconds && `for at most ${elapsed(time_limit_seconds)}`,
+    array_limit && `${array_limit} at a time`,
     retries && `retries: ${retries}`,
     ...Object.entries(selector).map(([key, value]) => `on ${key}=${value}`),
   ];

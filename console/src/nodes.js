@@ -26,6 +26,12 @@ function nodeMeter(node, resource) {
 }
 
 /** @param {Machine} node */
+function drainChip({ drains }) {
+  const drain = drains.find(({ gpu }) => gpu == null);
+  return drain && chip(drain.planned ? "to be drained" : "drained", "brown");
+}
+
+/** @param {Machine} node */
 function reservation({ reserved, reserved_for }) {
   return (
     reserved_for != null && [
@@ -117,7 +123,7 @@ async function nodePage({ signal, query, now }, node, isOnly) {
     staleAfterMs: tenants.length ? 5000 : undefined,
     content: [
       heading(
-        node.name,
+        [node.name, " ", drainChip(node)],
         isOnly && h("span.quiet", {}, "The only node"),
         isOnly ? [] : [link("/nodes", "Nodes")],
       ),
@@ -179,7 +185,7 @@ export async function nodesView(context) {
     at ? "gauge extra" : "gauge",
   ];
   const list = table(rows, (node) => node.name, [
-    ["Node", (node) => nodeLink(node.name), "name"],
+    ["Node", (node) => [nodeLink(node.name), " ", drainChip(node)], "name"],
     ...resources.map(column),
     ["Tasks", (node) => count(node.running_tasks), "number"],
     ["Reserved", reservation, "wide"],

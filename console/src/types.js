@@ -26,7 +26,7 @@
  * @typedef {{code: string, seconds: number}} Waited
  *
  * @typedef {{kind: string, array: string, resources: Amounts, time_limit_seconds: number | null,
- *   retries: number, selector?: Record<string, string>}} Group
+ *   retries: number, array_limit: number | null, selector?: Record<string, string>}} Group
  * @typedef {{id: number, name: string, user: string, queue: string, state: string, priority: number,
  *   running: number, pending: number, succeeded: number, failed: number, killed: number,
  *   preempted: number, reason: Reason | null, cause: string | null, exit_code: number | null,
@@ -49,6 +49,7 @@
  * @typedef {{name: string, resources: Amounts, used: Amounts, reserved: Amounts,
  *   reserved_for: number | null, labels: Record<string, string>, running_tasks: number,
  *   memory_enforced: boolean, cpu_weighted: boolean, not_enforced_because: string | null,
+ *   drains: {gpu: number | null, planned: string | null}[],
  *   gpus: Gpu[], gpus_enforced: boolean, gpus_unseen_seconds: number | null}} Machine
  * @typedef {{index: number, name: string | null, job: number | null, task: number | null,
  *   outside: {pid: number, user: string | null}[], vanished: boolean, drained: string | null,
