@@ -11,14 +11,13 @@ const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const COPY: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/reasons");
 const TURNS: usize = 2;
 
-/// The functions that are made to do nothing: all verdicts with their events, each job's clock, the
-/// reason in a submission's event, and the index that only tells `reserved` from `no_room`.
-const CUTS: [(&str, &str, &str); 5] = [
+/// The functions that are made to do nothing: the verdicts with their events, each job's clock, and
+/// the reason in a submission's event.
+const CUTS: [(&str, &str, &str); 4] = [
     ("check.rs", "fn node_verdict(", "return None;"),
     ("decide/settle.rs", "fn record_verdict(", "return;"),
     ("record/gates.rs", "fn set_meter(", "return;"),
     ("decide/settle.rs", "fn note_newcomers(", "return;"),
-    ("index/room.rs", "fn changed(", "if matches!(self.view, View::Held) { return; }"),
 ];
 
 pub fn run() -> Result<()> {
