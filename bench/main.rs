@@ -15,6 +15,7 @@ mod reasons;
 mod scale;
 mod scheduler;
 mod sinks;
+mod what_if;
 mod yarn;
 
 use anyhow::{Result, ensure};
@@ -36,6 +37,7 @@ const SECTIONS: &[Section] = &[
     ("why", answers::why),
     ("scrape", answers::scrape),
     ("traces", scheduler::traces),
+    ("simulate", what_if::run),
     ("sinks", sinks::run),
     ("reload", policy::reloads),
     ("preemption", policy::preemption),

@@ -1,5 +1,8 @@
 //! `allot simulate`: comparisons, traces and the daemon's own history.
 
+mod dry_run;
+mod saved_run;
+
 use crate::harness::*;
 
 const PREEMPTION: &str = "preemption: {enabled: true, interval: 0.1s, grace: 0.2s}\n";

@@ -34,6 +34,8 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware;
 use axum::routing::{get, post};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -80,6 +82,28 @@ fn public_routes() -> Router<Api> {
         .merge(yarn::routes())
 }
 
+fn socket_routes(api: Api) -> Router {
+    public_routes()
+        .route("/api/v1/jobs", post(submit::submit))
+        .route("/api/v1/dry-run", post(submit::dry_run))
+        .route("/api/v1/jobs/{job}/private", get(details::private))
+        .route("/api/v1/jobs/{job}/usage", get(details::usage))
+        .route("/api/v1/jobs/{job}/output", get(output::stream))
+        .merge(control::routes())
+        .route("/api/v1/jobs/{job}/retry", post(retry::retry))
+        .route("/api/v1/drain", post(drains::drain))
+        .route("/api/v1/resume", post(drains::resume))
+        .route("/api/v1/config", get(status::config))
+        .route("/api/v1/reload", post(status::reload))
+        .route("/api/v1/recording", get(recording::stream))
+        .route("/api/v1/sinks", get(status::sinks))
+        .route("/api/v1/whoami", get(status::whoami))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(api.clone(), caller::identify))
+        .layer(middleware::from_fn(failures::uniform_errors))
+        .with_state(api)
+}
+
 pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result<()> {
     let api = Api::new(daemon);
     if let Some(port) = port {
@@ -105,28 +129,20 @@ fn bind(state_dir: &StateDir, name: &str) -> Result<tokio::net::UnixListener> {
 fn serve_socket(api: Api) -> Result<()> {
     tokio::spawn(attach::serve(api.clone(), bind(&api.daemon.state_dir, ATTACH_SOCKET)?));
     let listener = bind(&api.daemon.state_dir, SOCKET)?;
-    let routes = public_routes()
-        .route("/api/v1/jobs", post(submit::submit))
-        .route("/api/v1/dry-run", post(submit::dry_run))
-        .route("/api/v1/jobs/{job}/private", get(details::private))
-        .route("/api/v1/jobs/{job}/usage", get(details::usage))
-        .route("/api/v1/jobs/{job}/output", get(output::stream))
-        .merge(control::routes())
-        .route("/api/v1/jobs/{job}/retry", post(retry::retry))
-        .route("/api/v1/drain", post(drains::drain))
-        .route("/api/v1/resume", post(drains::resume))
-        .route("/api/v1/config", get(status::config))
-        .route("/api/v1/reload", post(status::reload))
-        .route("/api/v1/recording", get(recording::stream))
-        .route("/api/v1/sinks", get(status::sinks))
-        .route("/api/v1/whoami", get(status::whoami))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(api.clone(), caller::identify))
-        .layer(middleware::from_fn(failures::uniform_errors))
-        .with_state(api);
+    let routes = socket_routes(api);
     tokio::spawn(
         axum::serve(listener, routes.into_make_service_with_connect_info::<caller::Peer>())
             .into_future(),
     );
     Ok(())
+}
+
+/// One connection, which is as if it had come through the socket.
+pub fn serve_own_process(daemon: Arc<Daemon>) -> Result<tokio::net::UnixStream> {
+    let (client, server) = tokio::net::UnixStream::pair()?;
+    let peer = axum::extract::ConnectInfo(caller::Peer::of(&server));
+    let routes = socket_routes(Api::new(daemon)).layer(axum::Extension(peer));
+    let (server, routes) = (TokioIo::new(server), TowerToHyperService::new(routes));
+    tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(server, routes));
+    Ok(client)
 }

@@ -6,15 +6,16 @@ use super::error::{Error, Reply};
 use super::wire::{ConfigView, ReloadQuery};
 use crate::cluster::local_node;
 use crate::engine::Engine;
-use crate::serve::{Health, ReloadOutcome};
+use crate::serve::{Draft, Health};
 use crate::view::{NodeView, Snapshot, Words};
 use allot_formats::config::Config;
 use allot_scheduler::Name;
 use allot_sink_host::SinkStatus;
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use bytes::Bytes;
 use std::sync::Arc;
 
 pub async fn queues(State(api): State<Api>) -> Reply<Json<Snapshot>> {
@@ -80,19 +81,26 @@ pub async fn reload(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     Query(query): Query<ReloadQuery>,
-) -> Reply<Json<ReloadOutcome>> {
+    body: Bytes,
+) -> Reply<Response> {
     if !api.daemon.engine.ask(move |engine| caller.is_admin(engine)).await? {
         return Err(Error::forbidden(
             "permission denied: only an administrator may reload the configuration",
         ));
     }
+    let draft: Option<Draft> = match &body[..] {
+        [] | b"{}" => None,
+        body => serde_json::from_slice(body).map_err(Error::refused)?,
+    };
+    if query.dry_run {
+        let preview = api.daemon.preview_reload(draft).await.map_err(Error::refused)?;
+        return Ok(Json(preview).into_response());
+    }
+    if draft.is_some() {
+        return Err(Error::refused("a draft can only be tried, with dry_run; save it to apply it"));
+    }
     // A task of its own, so that a client that hangs up cannot leave a reload half applied.
-    let reload = tokio::spawn(async move {
-        if query.dry_run {
-            api.daemon.preview_reload().await
-        } else {
-            api.daemon.reload(None).await
-        }
-    });
-    reload.await.map_err(anyhow::Error::from)?.map(Json).map_err(Error::refused)
+    let reload = tokio::spawn(async move { api.daemon.reload(None).await });
+    let outcome = reload.await.map_err(anyhow::Error::from)?.map_err(Error::refused)?;
+    Ok(Json(outcome).into_response())
 }

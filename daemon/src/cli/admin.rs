@@ -1,16 +1,15 @@
-//! `config`, `reload` and `sinks`.
+//! `config` and `sinks`.
 
-use super::client::{Client, with_query};
+use super::client::Client;
 use super::print;
-use crate::api::wire::{ConfigView, ReloadQuery};
-use crate::serve::{self, ReloadOutcome};
+use crate::api::wire::ConfigView;
+use crate::serve;
 use allot_sink_host::SinkStatus;
 use anyhow::Result;
-use hyper::Method;
 use serde_json::json;
 use std::path::Path;
 
-fn warn(warnings: &[String]) {
+pub fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| print::message(format!("warning: {warning}")));
 }
 
@@ -53,21 +52,6 @@ pub fn import(xml: &Path, json: bool) -> Result<()> {
 pub async fn show(client: &mut Client, json: bool) -> Result<()> {
     let config: ConfigView = client.get("config").await?;
     if json { print::json(&config.json) } else { print::raw(config.yaml) }
-}
-
-pub async fn reload(client: &mut Client, dry_run: bool, json: bool) -> Result<()> {
-    let outcome: ReloadOutcome =
-        client.send(Method::POST, &with_query("reload", &ReloadQuery { dry_run })?, &()).await?;
-    if json {
-        return print::json(&outcome);
-    }
-    warn(&outcome.warnings);
-    print::line(match (outcome.changes.is_empty(), dry_run) {
-        (true, _) => "No changes: the file is already in force.",
-        (false, true) => "A reload would change:",
-        (false, false) => "Reloaded, with these changes:",
-    })?;
-    outcome.changes.iter().try_for_each(|change| print::line(format!("  {change}")))
 }
 
 pub async fn sinks(client: &mut Client, json: bool) -> Result<()> {

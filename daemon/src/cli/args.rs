@@ -132,11 +132,7 @@ pub enum Command {
     #[command(subcommand)]
     Config(ConfigCommand),
     /// Read the configuration again, and print what changed
-    Reload {
-        /// Print what would change, and change nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
+    Reload(super::reload::ReloadArgs),
     /// List the sinks with their state and lag
     Sinks,
     /// Run a workload, a trace or the daemon's own history in virtual time, and report on it

@@ -27,10 +27,12 @@ async fn dial(state_dir: &StateDir) -> io::Result<SendRequest<Full<Bytes>>> {
     let stream =
         state_dir.with_socket(SOCKET, |path| std::os::unix::net::UnixStream::connect(path))?;
     stream.set_nonblocking(true)?;
+    greet(tokio::net::UnixStream::from_std(stream)?).await
+}
+
+async fn greet(stream: tokio::net::UnixStream) -> io::Result<SendRequest<Full<Bytes>>> {
     let (sender, connection) =
-        http1::handshake(hyper_util::rt::TokioIo::new(tokio::net::UnixStream::from_std(stream)?))
-            .await
-            .map_err(io::Error::other)?;
+        http1::handshake(hyper_util::rt::TokioIo::new(stream)).await.map_err(io::Error::other)?;
     tokio::spawn(connection);
     Ok(sender)
 }
@@ -47,6 +49,10 @@ pub async fn next_piece(body: &mut Incoming) -> Result<Option<Bytes>> {
 
 impl Client {
     pub async fn connect(given: Option<StateDir>) -> Result<Self> {
+        if let Some(state_dir) = given.clone().filter(StateDir::is_saved) {
+            let connection = greet(crate::serve::saved::connect(&state_dir)?).await?;
+            return Ok(Self { state_dir, never_gives_up: false, connection });
+        }
         let candidates: Vec<_> = given.map_or_else(
             || StateDir::own().into_iter().chain([StateDir::system()]).collect(),
             |given| vec![given],

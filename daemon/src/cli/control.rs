@@ -56,6 +56,7 @@ async fn wait_for(client: &mut Client, id: Target) -> Result<JobView> {
 }
 
 pub async fn wait(client: &mut Client, selectors: &[Selector], json: bool) -> Result<ExitCode> {
+    anyhow::ensure!(!client.state_dir.is_saved(), "time stands still in a saved simulation");
     let mut jobs = Vec::new();
     for id in client.select(selectors).await? {
         let job = wait_for(client, id).await?;

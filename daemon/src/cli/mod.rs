@@ -16,6 +16,7 @@ mod output;
 mod print;
 mod queues;
 mod reference;
+mod reload;
 mod report;
 mod run;
 mod selector;
@@ -33,7 +34,7 @@ use client::Client;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
-    run(Args::parse()).unwrap_or_else(|error| {
+    parse().and_then(run).unwrap_or_else(|error| {
         // A reader that has seen enough, such as `head`, is no fault.
         let closed = error.downcast_ref::<print::Closed>().is_some();
         if !closed {
@@ -41,6 +42,15 @@ pub fn main() -> ExitCode {
         }
         if closed { ExitCode::from(141) } else { ExitCode::FAILURE }
     })
+}
+
+fn parse() -> Result<Args> {
+    let args = Args::parse();
+    match args.state_dir.as_ref().map(StateDir::at).filter(StateDir::is_saved) {
+        // Again, since `2h` now means two hours before the run's end.
+        Some(saved) => serve::saved::stop_clock(&saved).map(|()| Args::parse()),
+        None => Ok(args),
+    }
 }
 
 fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
@@ -94,7 +104,7 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::Drain(args) => drain::drain(client, args, json).await,
         Command::Resume(args) => drain::resume(client, args, json).await,
         Command::Nodes => queues::nodes(client, json).await,
-        Command::Reload { dry_run } => admin::reload(client, dry_run, json).await,
+        Command::Reload(args) => reload::reload(client, args, json).await,
         Command::Sinks => admin::sinks(client, json).await,
         Command::Config(ConfigCommand::Show) => admin::show(client, json).await,
         Command::Serve { .. }

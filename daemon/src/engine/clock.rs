@@ -3,6 +3,7 @@
 
 use allot_scheduler::Time;
 use parking_lot::Mutex;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
 /// The latest reading, and when it was taken.
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 struct Clock(Option<(Duration, Instant)>);
 
 static CLOCK: Mutex<Clock> = Mutex::new(Clock(None));
+static STOPPED_AT: OnceLock<Time> = OnceLock::new();
 
 impl Clock {
     fn read(&mut self, at_least: Duration, instant: Instant) -> Time {
@@ -19,7 +21,15 @@ impl Clock {
     }
 }
 
+/// For good, in a process that only looks at a saved simulation.
+pub fn stop_clock(time: Time) {
+    STOPPED_AT.get_or_init(|| time);
+}
+
 pub fn now() -> Time {
+    if let Some(&time) = STOPPED_AT.get() {
+        return time;
+    }
     CLOCK.lock().read(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now())
 }
 

@@ -7,12 +7,14 @@ mod handle;
 mod jobs;
 mod local;
 mod nodes;
+mod saved;
 mod startup;
 mod timers;
 
-pub use clock::now;
+pub use clock::{now, stop_clock};
 pub use handle::Handle;
 pub use jobs::{Found, admit};
+pub use nodes::set_nodes;
 pub use startup::{Parts, start};
 
 use crate::cluster::{Cluster, Report};

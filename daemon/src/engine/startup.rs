@@ -2,7 +2,7 @@
 
 use super::{Engine, Handle, Request, now, timers::Timers};
 use crate::cluster::{self, Cluster, LocalCluster, SimulatedCluster};
-use crate::journal::{Housekeeper, Seq, Syncer, Writer};
+use crate::journal::{Housekeeper, SAVED, Seq, Syncer, Writer};
 use crate::serve::Timings;
 use crate::state_dir::StateDir;
 use allot_formats::config::Config;
@@ -31,8 +31,11 @@ pub fn start(
     start_sinks: impl FnOnce(Seq) -> Result<Supervisor>,
 ) -> Result<Parts> {
     let (journal, scheduler, checkpoint) = Writer::open(&state_dir.journal())?;
+    let saved = state_dir.is_saved();
+    let config = if saved { super::saved::config(&config, &scheduler) } else { config };
+    let kind = if config.simulated.is_some() { "simulated" } else { "real" };
     journal
-        .keep_to_cluster(if config.simulated.is_some() { "simulated" } else { "real" })
+        .keep_to_cluster(if saved { SAVED } else { kind })
         .with_context(|| format!("cannot use the state folder {}", state_dir.path().display()))?;
     super::clock::resume_from(scheduler.now());
     let (requests, inbox) = mpsc::unbounded_channel::<Request>();
@@ -51,7 +54,7 @@ pub fn start(
     let housekeeper = Housekeeper::start(&journal, state_dir.clone())?;
     let (report, recovered) = std::sync::mpsc::channel();
     let recover = async move || -> Result<Engine> {
-        let (cluster, ended): (Box<dyn Cluster>, _) = if config.simulated.is_some() {
+        let (cluster, ended): (Box<dyn Cluster>, _) = if saved || config.simulated.is_some() {
             (Box::new(SimulatedCluster::new(&config, running_tasks(&scheduler))), Vec::new())
         } else {
             let running = running_tasks(&scheduler).map(|running| running.task).collect();
@@ -78,6 +81,9 @@ pub fn start(
             watchers: HashMap::new(),
             stopped: false,
         };
+        if saved {
+            return Ok(engine);
+        }
         for (task, exit, usage) in ended {
             engine.task_ended(now(), task, exit, usage);
         }
@@ -97,7 +103,7 @@ pub fn start(
             match recover().await {
                 Ok(engine) => {
                     report.send(Ok(())).ok();
-                    engine.run(inbox).await;
+                    if saved { engine.only_answer(inbox).await } else { engine.run(inbox).await }
                 }
                 Err(error) => drop(report.send(Err(error))),
             }

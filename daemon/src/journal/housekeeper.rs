@@ -42,7 +42,11 @@ impl Housekeeper {
     }
 }
 
-fn store_checkpoint(db: &Mutex<Connection>, seq: Seq, scheduler: &Scheduler) -> Result<()> {
+pub(super) fn store_checkpoint(
+    db: &Mutex<Connection>,
+    seq: Seq,
+    scheduler: &Scheduler,
+) -> Result<()> {
     let data = lz4_flex::compress_prepend_size(&postcard::to_stdvec(&scheduler.checkpoint())?);
     db.lock().execute(
         "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)",

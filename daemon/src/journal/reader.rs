@@ -145,6 +145,10 @@ impl Reader {
             .unwrap_or(0))
     }
 
+    pub fn last_checkpoint_time(&self) -> Result<Time> {
+        Ok(self.db.query_row("SELECT max(time) FROM checkpoints", [], |row| row.get(0))?)
+    }
+
     /// The earliest moment that is retained, or `None` while nothing has been removed.
     pub fn horizon(&self) -> Result<Option<Time>> {
         let sql = "SELECT min(time) FROM checkpoints WHERE NOT EXISTS (SELECT 1 FROM events WHERE first_seq = 1)";

@@ -3,11 +3,14 @@
 mod health;
 mod logging;
 mod observe;
+mod preview;
 mod reload;
+pub mod saved;
 mod timings;
 mod watch;
 
 pub use health::Health;
+pub use preview::{Draft, Preview};
 pub use reload::{ReloadOutcome, check};
 pub use timings::{Latency, Timings};
 
@@ -17,8 +20,8 @@ use crate::state_dir::{ATTACH_SOCKET, SOCKET, StateDir};
 use crate::{api, sinks};
 use allot_formats::config::{Config, DEFAULT_LISTEN};
 use allot_runner::machine::Machine;
-use allot_sink_host::Supervisor;
-use anyhow::{Context, Result, bail};
+use allot_sink_host::{SnapshotRequest, Supervisor};
+use anyhow::{Context, Result, bail, ensure};
 use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::net::{SocketAddr, TcpListener};
@@ -45,7 +48,7 @@ pub struct Daemon {
 enum Prompt {
     Signal(i32),
     Saved(watch::Stamp),
-    Snapshot(allot_sink_host::SnapshotRequest),
+    Snapshot(SnapshotRequest),
 }
 
 pub struct Options {
@@ -58,6 +61,11 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let (prompts, inbox) = mpsc::unbounded_channel();
     forward_signals(prompts.clone())?;
+    ensure!(
+        options.config.is_none() || !options.state_dir.is_saved(),
+        "{} holds a saved simulation, which takes no --config",
+        options.state_dir.path().display()
+    );
     let file = options.config.map(std::path::absolute).transpose()?;
     // The watch begins before the file is read, so that no save falls between the two.
     let saved = prompts.clone();
@@ -77,36 +85,8 @@ pub fn run(options: Options) -> Result<()> {
     }
     let port = bind_port(options.listen, &config)?;
 
-    let timings = Timings::new()?;
-    let start_sinks = |seq| {
-        let ask = move |request| drop(prompts.send(Prompt::Snapshot(request)));
-        Supervisor::start(
-            sinks::launcher(),
-            state_dir.path().to_owned(),
-            sinks::settings(&config),
-            seq,
-            ask,
-        )
-    };
-    let Parts { handle, sinks, synced } = engine::start(
-        state_dir.clone(),
-        machine.clone(),
-        config.clone(),
-        timings.clone(),
-        start_sinks,
-    )?;
-    let reloads = reload::Reloads::new(file, config);
-    let daemon = Arc::new(Daemon {
-        state_dir,
-        engine: handle,
-        sinks,
-        synced,
-        timings,
-        machine,
-        started: jiff::Timestamp::now(),
-        reloads,
-        log,
-    });
+    let ask = move |request| drop(prompts.send(Prompt::Snapshot(request)));
+    let daemon = Daemon::start(state_dir, machine, (file, config), log, ask)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(&daemon, port, inbox));
@@ -116,6 +96,50 @@ pub fn run(options: Options) -> Result<()> {
     runtime.shutdown_background();
     daemon.sinks.shutdown();
     outcome
+}
+
+impl Daemon {
+    /// `file` is where the configuration came from.
+    fn start(
+        state_dir: StateDir,
+        machine: Arc<Machine>,
+        (file, mut config): (Option<PathBuf>, Arc<Config>),
+        log: logging::Log,
+        ask_snapshot: impl Fn(SnapshotRequest) + Send + Sync + 'static,
+    ) -> Result<Arc<Self>> {
+        if state_dir.is_saved() {
+            Arc::make_mut(&mut config).sinks.clear();
+        }
+        let timings = Timings::new()?;
+        let start_sinks = |seq| {
+            Supervisor::start(
+                sinks::launcher(),
+                state_dir.path().to_owned(),
+                sinks::settings(&config),
+                seq,
+                ask_snapshot,
+            )
+        };
+        let Parts { handle, sinks, synced } = engine::start(
+            state_dir.clone(),
+            machine.clone(),
+            config.clone(),
+            timings.clone(),
+            start_sinks,
+        )?;
+        let reloads = reload::Reloads::new(file, config);
+        Ok(Arc::new(Self {
+            state_dir,
+            engine: handle,
+            sinks,
+            synced,
+            timings,
+            machine,
+            started: jiff::Timestamp::now(),
+            reloads,
+            log,
+        }))
+    }
 }
 
 fn forward_signals(prompts: mpsc::UnboundedSender<Prompt>) -> Result<()> {

@@ -8,6 +8,7 @@ use crate::sinks;
 use allot_formats::config::{Change, Config};
 use allot_runner::machine::Machine;
 use allot_scheduler::Scheduler;
+use allot_sink_host::Settings;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -39,14 +40,19 @@ fn public_text(error: &anyhow::Error) -> String {
 /// Reads a file and checks all of it. Start-up, reloads and `config check` share this.
 pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
     let config = Config::load(file)?;
-    let nodes = cluster::nodes(machine, &config);
+    vet(&config, &file.display().to_string(), &sinks::settings(&config), machine)?;
+    Ok(config)
+}
+
+/// Checks a file against the machine and the sinks' own rules.
+pub(super) fn vet(config: &Config, file: &str, sinks: &Settings, machine: &Machine) -> Result<()> {
+    let nodes = cluster::nodes(machine, config);
     let offered = nodes.iter().flat_map(|node| &node.resources).map(|(name, _)| name.as_str());
     config.check_resources(&Vec::from_iter(offered.collect::<BTreeSet<_>>()))?;
-    let in_file = || file.display().to_string();
+    let in_file = || file.to_owned();
     Scheduler::new().check_nodes(&nodes).context("resources").with_context(in_file)?;
-    crate::cluster::listed_gpus(&machine.gpus, &config).with_context(in_file)?;
-    sinks::launcher().check(&sinks::settings(&config)).with_context(|| InSinks(in_file()))?;
-    Ok(config)
+    crate::cluster::listed_gpus(&machine.gpus, config).with_context(in_file)?;
+    sinks::launcher().check(sinks).with_context(|| InSinks(in_file()))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +83,12 @@ impl Reloads {
         Self { file, in_force: config.into(), record: Default::default() }
     }
 
+    pub(super) fn file(&self) -> Result<&Path> {
+        self.file
+            .as_deref()
+            .context("there is no file to reload: the daemon was started without --config")
+    }
+
     pub fn record(&self) -> Record {
         self.record.lock().clone()
     }
@@ -84,10 +96,15 @@ impl Reloads {
 
 fn prepare(file: &Path, machine: &Machine, old: &Config) -> Result<(Arc<Config>, ReloadOutcome)> {
     let new = check(file, machine)?;
+    let outcome = compare(old, &new, &file.display().to_string())?;
+    Ok((Arc::new(new), outcome))
+}
+
+/// Refuses what cannot change while the daemon runs.
+pub(super) fn compare(old: &Config, new: &Config, file: &str) -> Result<ReloadOutcome> {
     ensure!(
         new.simulated.is_some() == old.simulated.is_some(),
-        "{}: simulated: a daemon is real or simulated for good; put it back, or start one on another state folder",
-        file.display()
+        "{file}: simulated: a daemon is real or simulated for good; put it back, or start one on another state folder"
     );
     let fixed = [
         ("listen", new.listen == old.listen),
@@ -97,30 +114,17 @@ fn prepare(file: &Path, machine: &Machine, old: &Config) -> Result<(Arc<Config>,
     for (key, same) in fixed {
         ensure!(
             same,
-            "{}: {key}: it cannot change while the daemon runs; put it back, or restart the daemon",
-            file.display()
+            "{file}: {key}: it cannot change while the daemon runs; put it back, or restart the daemon"
         );
     }
-    let outcome =
-        ReloadOutcome { changes: Config::changes(old, &new), warnings: new.warnings.clone() };
-    Ok((Arc::new(new), outcome))
+    Ok(ReloadOutcome { changes: Config::changes(old, new), warnings: new.warnings.clone() })
 }
 
 impl Daemon {
     async fn prepare(&self, old: Arc<Config>) -> Result<(Arc<Config>, ReloadOutcome)> {
-        let file = self
-            .reloads
-            .file
-            .clone()
-            .context("there is no file to reload: the daemon was started without --config")?;
+        let file = self.reloads.file()?.to_owned();
         let machine = self.machine.clone();
         tokio::task::spawn_blocking(move || prepare(&file, &machine, &old)).await?
-    }
-
-    /// What a reload would change.
-    pub async fn preview_reload(&self) -> Result<ReloadOutcome> {
-        let old = self.reloads.in_force.lock().await.clone();
-        Ok(self.prepare(old).await?.1)
     }
 
     /// `saved` is the file as the watcher saw it closed. Such a reload is dropped if the file has been

@@ -3,6 +3,7 @@
 
 mod amounts;
 mod controls;
+pub mod effects;
 mod event_json;
 mod event_text;
 mod gpus;

@@ -1,6 +1,8 @@
 //! What a reload changes.
 
-use super::{Config, key_of_queue, write};
+use super::{Config, MAX_FILE_BYTES, key_of_queue, write};
+use crate::Error;
+use crate::source::Source;
 use crate::units::printable;
 use crate::yaml::one_line;
 use allot_scheduler::QueuePolicy;
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_yaml::{Mapping, Value};
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 
 /// One setting that differs. `None` is a setting or a queue that is not there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +33,20 @@ impl fmt::Display for Change {
 }
 
 impl Config {
+    /// For [`Self::parse_in_place_of`], in another process.
+    pub fn read_text(path: &Path) -> Result<String, Error> {
+        Ok(Source::read(path, MAX_FILE_BYTES)?.text().into_owned())
+    }
+
+    /// Errors name the draft, and its `plugin_dir` is relative to the file that it would replace.
+    pub fn parse_in_place_of(text: &str, draft: &str, file: Option<&Path>) -> Result<Self, Error> {
+        let mut config = Self::parse(text, draft)?;
+        if let Some(file) = file.filter(|_| config.plugin_dir.is_some()) {
+            config.plugin_dir = Self::parse(text, &file.display().to_string())?.plugin_dir;
+        }
+        Ok(config)
+    }
+
     /// The settings in force that differ, inherited ones included.
     pub fn changes(old: &Self, new: &Self) -> Vec<Change> {
         let mut changes = Changes::default();

@@ -37,6 +37,9 @@ pub struct SimulateArgs {
     /// Also write a report with charts, as one file for a browser
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+    /// Keep the run as a state folder, on which why, history and the rest work
+    #[arg(long, value_name = "DIR")]
+    pub save: Option<PathBuf>,
     #[command(flatten)]
     pub form: Form,
 }

@@ -14,6 +14,7 @@ pub use args::SimulateArgs;
 use super::client::Client;
 use super::print;
 use crate::api::recording::RecordingQuery;
+use crate::journal::Saver;
 use crate::state_dir::StateDir;
 use allot_formats::workload::Workload;
 use anyhow::{Context, Result, ensure};
@@ -33,6 +34,8 @@ pub fn run(args: SimulateArgs, state_dir: Option<StateDir>, json: bool) -> Resul
     let setup = Setup::load(args.config.as_deref(), &mappings)?;
     let other =
         args.compare.as_deref().map(|file| Setup::load(Some(file), &mappings)).transpose()?;
+    let save = args.save.as_ref().map(StateDir::at);
+    save.iter().try_for_each(Saver::check)?;
     let subject = load(&args, state_dir)?;
     other.iter().chain([&setup]).try_for_each(|setup| subject.check(setup))?;
     let skipped = subject.skipped();
@@ -41,9 +44,9 @@ pub fn run(args: SimulateArgs, state_dir: Option<StateDir>, json: bool) -> Resul
         .iter()
         .for_each(|(cause, count)| print::message(format!("{what} skipped ({cause}): {count}")));
 
-    let run = subject.run(&setup, args.until)?;
+    let run = subject.run(&setup, args.until, save)?;
     results::warn(&run, "");
-    let other = other.map(|other| subject.run(&other, args.until)).transpose()?;
+    let other = other.map(|other| subject.run(&other, args.until, None)).transpose()?;
     let compare = other.map(|other| {
         results::warn(&other, &format!("{}: ", other.name.as_deref().unwrap_or_default()));
         Comparison::new(&run, other)

@@ -2,6 +2,8 @@
 
 use super::progress::Progress;
 use super::setup::Setup;
+use crate::journal::Saver;
+use crate::state_dir::StateDir;
 use crate::view::Moment;
 use crate::view::report::{ReportView, SpreadView};
 use allot_formats::workload::Workload;
@@ -9,7 +11,7 @@ use allot_scheduler::{Event, Millis, Name, Scheduler, Time};
 use allot_simulator::accounts::{Ledger, QueueStatement, Spread, Statement};
 use allot_simulator::history::{Recording, Trial};
 use allot_simulator::{Brief, Simulation, simulate};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, HashMap};
 use std::iter::successors;
 use std::path::PathBuf;
@@ -74,16 +76,23 @@ impl Subject {
         }
     }
 
-    pub fn run(&self, setup: &Setup, until: Option<Millis>) -> Result<Run> {
+    pub fn run(&self, setup: &Setup, until: Option<Millis>, save: Option<StateDir>) -> Result<Run> {
+        let start = match self {
+            Self::Workload(..) => None,
+            Self::History(history) => Some(&history.0.start),
+        };
+        let mut saver = Ok(save.map(|folder| Saver::create(folder, start)).transpose()?);
         let mut progress = Progress::new(setup.name.as_deref(), self.jobs());
         let mut ledger = None;
         let observe = |state: &Scheduler, events: &[(Time, Event)]| {
-            let ledger = ledger.get_or_insert_with(|| match self {
-                Self::Workload(..) => Ledger::open(state),
-                Self::History(history) => Ledger::open(&history.0.start),
-            });
+            let ledger = ledger.get_or_insert_with(|| Ledger::open(start.unwrap_or(state)));
             ledger.record(state, events.iter().map(|(_, event)| event));
             progress.note(state);
+            if let Ok(Some(open)) = &mut saver
+                && let Err(error) = open.record(state, events)
+            {
+                saver = Err(error);
+            }
         };
         let policy = setup.config.policy.clone();
         let (simulation, guessed) = match self {
@@ -102,6 +111,9 @@ impl Subject {
                 history.0.replay(&trial, until, observe)?
             }
         };
+        let finish =
+            |saver: Option<Saver>| saver.map_or(Ok(()), |it| it.finish(&simulation.scheduler));
+        saver.and_then(finish).context("cannot save the run")?;
         let ledger = ledger.unwrap_or_else(|| Ledger::open(&simulation.scheduler));
         let report = ReportView::new(&ledger.close(&simulation.scheduler, "root"), virtual_moment);
         Ok(Run { name: setup.name.clone(), simulation, report, guessed })
