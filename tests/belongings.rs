@@ -52,7 +52,8 @@ fn a_script_runs_as_it_was_submitted() {
 #[test]
 fn a_task_has_its_submitters_limits() {
     let rig = Rig::new(ONE_CPU);
-    let client = if is_root() { rig.as_user(3_000_001, 3_000_001) } else { Client::clone(&rig) };
+    let is_root = rustix::process::geteuid().is_root();
+    let client = if is_root { rig.as_user(3_000_001, 3_000_001) } else { Client::clone(&rig) };
     let lower = "ulimit -n 200; ulimit -Sn 100; ulimit -Ss 4096; ulimit -t 900";
     let both = format!(r#"{lower}; cat /proc/self/limits >own; "$0" run cat /proc/self/limits"#);
     assert_eq!(client.shell(&both).ok(), rig.read("own"));

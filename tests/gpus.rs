@@ -103,8 +103,8 @@ impl Drop for Cgroup {
 
 #[test]
 fn a_task_and_its_guests_cannot_open_the_other_gpus() {
-    let Some(cgroup) = is_root().then(Cgroup::new).flatten() else {
-        return left_out("it needs a cgroup of its own");
+    let Some(cgroup) = rustix::process::geteuid().is_root().then(Cgroup::new).flatten() else {
+        return left_out("it needs root, and a cgroup of its own");
     };
     let mut rig = Rig::stopped_with_gpus(FOUR_CPUS, 2);
     let mut serve = rig.program("sh".as_ref());

@@ -101,6 +101,20 @@ fn an_attached_job_ends_with_its_client() {
 }
 
 #[test]
+fn a_preempted_shell_is_not_queued_again() {
+    let rig = Rig::new(&format!(
+        "{TWO_QUEUES}preemption: {{enabled: true, interval: 0.1s, grace: 0.1s}}"
+    ));
+    let mut screen = shell(&rig, "run -q a --cpu 4 --pty");
+    let shown = screen.text();
+    assert!(shown.contains("borrowed room") && shown.ends_with("\r\nready:"), "{shown:?}");
+    rig.ok("run -q b true");
+    assert_eq!(screen.finish(), Some(137));
+    screen.expect("killed: preempted");
+    rig.allot("retry 1").fails(&["start it again with `allot run`"]);
+}
+
+#[test]
 fn sessions_outlast_a_restart_unless_their_client_did_not() {
     let mut rig = Rig::new(ONE_CPU);
     let (mut host, mut guest) = (shell(&rig, "run --pty"), shell(&rig, "exec 1"));

@@ -52,10 +52,12 @@ async fn attend(
 ) -> Result<ExitCode> {
     let (mut signalled, attached) = (interrupted()?, source.map(Attached));
     let state_dir = client.state_dir.clone();
-    job.client = attached.as_ref().map(|attached| attached.offer(&state_dir)).transpose()?;
+    let offer = attached.as_ref().map(|attached| attached.offer(&state_dir)).transpose()?;
+    job.client = offer.as_ref().map(|&(ticket, _)| ticket);
     // Giving up on a daemon that is away would end the job.
     client.never_gives_up = attached.is_some();
     let id = submit::send(client, &job).await?.id;
+    drop(offer);
     let cancel = async || {
         control::request_cancel(&mut Client::connect(Some(state_dir.clone())).await?, id).await
     };

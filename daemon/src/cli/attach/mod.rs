@@ -13,7 +13,7 @@ use std::hash::BuildHasher;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 const REDIAL_PAUSE: Duration = Duration::from_millis(100);
@@ -51,16 +51,19 @@ pub fn greet(state_dir: &StateDir, hello: &Hello, files: &[BorrowedFd]) -> Resul
 }
 
 impl<S: Source> Attached<S> {
-    /// Returns the ticket to submit a job with. From now on that job ends if this process does.
-    pub fn offer(&self, state_dir: &StateDir) -> Result<u32> {
+    /// Returns the ticket to submit a job with; from then on that job ends if this process does.
+    /// The source is not begun until the sender is dropped, so that messages come before it.
+    pub fn offer(&self, state_dir: &StateDir) -> Result<(u32, mpsc::Sender<()>)> {
         let ticket = std::hash::RandomState::new().hash_one(()) as u32;
         let hello = Hello { is_terminal: S::IS_TERMINAL, purpose: Purpose::Run { ticket } };
         let (source, state_dir) = (self.0.clone(), state_dir.clone());
         let dial = move || greet(&state_dir, &hello, &[source.file()?.as_fd()]);
         let mut link = dial().context("cannot hand the daemon this process's input")?;
         let mut waiting = Some(self.0.clone());
+        let (hold, held) = mpsc::channel();
         // A thread, so that it returns to a restarted daemon also while the output is blocked.
         std::thread::Builder::new().spawn(move || {
+            held.recv().ok();
             loop {
                 let mut answer = [0; 256];
                 while link.read(&mut answer).is_ok_and(|count| count == 1) {
@@ -70,6 +73,6 @@ impl<S: Source> Attached<S> {
                 link = dial().unwrap_or(link);
             }
         })?;
-        Ok(ticket)
+        Ok((ticket, hold))
     }
 }
