@@ -62,14 +62,17 @@ fn the_examples_for_other_programs_run() {
     let on_our_port = |text: &str| {
         text.replace("localhost:8088", &rig.address()).replace("127.0.0.1:8088", &rig.address())
     };
+    let ours = rig.submit("", "true");
     for example in of_language("sh").filter(|example| example.text.starts_with("curl ")) {
-        rig.shell(&format!(
-            "set -e; curl() {{ command curl --fail \"$@\"; }}\n{}",
-            on_our_port(&example.text)
-        ))
-        .ok();
+        let strict = r#"set -e; curl() { command curl --fail "$@"; }"#;
+        let curl = rig.spawn_shell(&format!("{strict}\n{}", on_our_port(&example.text)));
+        if example.text.contains("follow=true") {
+            curl.await_stdout("\"seq\"");
+        } else {
+            curl.finish().ok();
+        }
     }
-    rig.ok("wait last");
+    rig.ok(&format!("wait {}", ours + 1));
     for example in of_language("python") {
         rig.write("example.py", &on_our_port(&example.text));
         rig.shell("python3 example.py").ok();
