@@ -3,6 +3,21 @@
 use crate::harness::*;
 
 #[test]
+fn a_job_that_would_be_costly_to_keep_is_refused() {
+    let rig = Rig::new(ONE_CPU);
+    let refusal = |groups: Vec<Value>, variable: usize| {
+        let job =
+            json!({"groups": groups, "folder": "/", "environment": [["A", "x".repeat(variable)]]});
+        rig.post("jobs", &job).unwrap().1
+    };
+    let odd: Vec<_> = (0..6_000).map(|at| (2 * at + 1).to_string()).collect();
+    let scattered = json!({"command": ["true"], "array": odd.join(",")});
+    assert_contains(&refusal(vec![scattered; 2], 1), &["at most 10000 parts"]);
+    assert_contains(&refusal(vec![json!({"command": ["true"]}); 1_000], 100_000), &["environment"]);
+    rig.allot("submit --memory 0 true").fails(&["more than zero"]);
+}
+
+#[test]
 fn a_job_is_listed_shown_and_explained() {
     let rig = Rig::new("resources: {cpu: 8, memory: 16Gi}");
     assert_eq!(rig.json("jobs"), json!([]));

@@ -284,7 +284,7 @@ impl Scheduler {
         shortfall(&demand.request, room, &node.used.less(&withheld), &node.total.less(&withheld))
     }
 
-    fn no_room_on(&self, node: NodeId, demand: &Demand) -> Option<Reason> {
+    pub(crate) fn no_room_on(&self, node: NodeId, demand: &Demand) -> Option<Reason> {
         let shortfall = self.shortfall_on(node, demand, &self.node(node).unused())?;
         Some(Reason::NoRoom { node, shortfall })
     }

@@ -20,6 +20,8 @@ use std::sync::Arc;
 /// For whatever is recorded with a job and shown in listings.
 const MAX_NAME_BYTES: usize = 256;
 const MAX_LIST_LENGTH: usize = 10_000;
+/// Each group that runs has a copy of the environment.
+const MAX_ENVIRONMENT_BYTES: usize = 64 << 20;
 
 pub(super) fn refused(refusal: &Refusal, scheduler: &Scheduler) -> Error {
     Error::refused(format!("the job was rejected: {}", Words::live(scheduler).refusal(refusal)))
@@ -135,6 +137,16 @@ fn read(job: NewJob, caller: &Caller) -> Result<(Submission, Private)> {
             .map(|(name, value)| (name.into(), value.into()))
             .collect(),
     };
+    let parts: usize = submission.groups.iter().map(|group| group.indexes.0.len()).sum();
+    ensure!(parts <= MAX_LIST_LENGTH, "a job's arrays may have at most {MAX_LIST_LENGTH} parts");
+    let size = |variable: &(OsString, OsString)| {
+        size_of_val(variable) + variable.0.len() + variable.1.len()
+    };
+    let environment: usize = private.environment.iter().map(size).sum();
+    ensure!(
+        environment * submission.groups.len() <= MAX_ENVIRONMENT_BYTES,
+        "counted once for each group, the environment may have at most {MAX_ENVIRONMENT_BYTES} bytes"
+    );
     ensure!(Path::new(&private.folder).is_absolute(), "the folder must be an absolute path");
     Ok((submission, private))
 }
@@ -150,9 +162,10 @@ pub(super) fn read_request(resources: &BTreeMap<Name, String>) -> Result<Amounts
         );
         // Every process needs one, and it bounds how many tasks can start at once.
         ensure!(name != "cpu" || amount > 0, "a task must ask for some CPU, if only 0.001");
+        // It would escape the queue's default, and with it every limit.
+        ensure!(name != "memory" || amount > 0, "memory must be more than zero, or left out");
         request.push((name, amount));
     }
-
     Ok(request)
 }
 

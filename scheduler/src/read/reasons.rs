@@ -16,17 +16,26 @@ impl Scheduler {
             return Reasons::new();
         };
         match job.meter {
-            Some(Meter::Gate(gate)) => self.reasons_behind(gate),
+            Some(Meter::Gate(gate)) => self.reasons_behind(gate, self.reserved_node(job)),
             Some(Meter::Fixed(_)) => self.own_reason(job).into_iter().collect(),
             None => Reasons::new(),
         }
     }
 
+    fn reserved_node(&self, job: &Job) -> Option<NodeId> {
+        let held = self.reservation(job.spec.queue)?;
+        (self.jobs[held.job].id == job.id).then_some(held.node)
+    }
+
     /// The numbers come from the state as it is now, and the verdicts are the recorded ones.
-    fn reasons_behind(&self, first: GateId) -> Reasons {
+    fn reasons_behind(&self, first: GateId, reserved: Option<NodeId>) -> Reasons {
         let mut reasons = Reasons::new();
         for gate in self.gates.chain(first) {
-            reasons.extend(gate.verdict.and_then(|verdict| self.reason_at(gate.key, verdict)));
+            // A job that has reserved a node waits for that one, whichever has most room open.
+            let awaited = reserved.filter(|_| gate.verdict == Some(Code::NoRoom));
+            let own = awaited
+                .and_then(|node| self.no_room_on(node, &self.shapes.demands[gate.key.shape]));
+            reasons.extend(own.or_else(|| self.reason_at(gate.key, gate.verdict?)));
             // One level may be short of both jobs and resources.
             if let (Some(Code::JobLimit), Some(id)) = (gate.verdict, gate.key.account) {
                 let (demand, standing) =

@@ -34,6 +34,7 @@ pub fn check_reasons(scheduler: &Scheduler, ledger: &Ledger, job: JobId) {
                     short.used == ledger.used_by(|start| start.node == id)[at] + node.foreign[at],
                 );
                 check(short.limit == node.total.less(&node.withheld)[at]);
+                check(scheduler.reservation_of(job).is_none_or(|held| held.node == id));
                 check(short.asked > short.free());
             }
             Reason::TooLarge { node: id, shortfall: short } => {
