@@ -1,6 +1,7 @@
 //! End-to-end tests: each drives the real binary, with a daemon and a state folder of its own.
 
 mod admin;
+mod api;
 mod belongings;
 mod controls;
 mod demo;

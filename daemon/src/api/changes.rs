@@ -5,11 +5,12 @@ use crate::journal::Seq;
 use crate::view::{Moment, timestamp};
 use axum::Json;
 use axum::extract::{Query, State};
+use schemars::JsonSchema;
 use std::time::Duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 pub struct ChangesQuery {
     /// Holds the answer back while this is the last event.
     after_seq: Option<Seq>,
@@ -17,7 +18,7 @@ pub struct ChangesQuery {
     wait_ms: Option<u64>,
 }
 
-#[derive(serde::Serialize)]
+#[derive(serde::Serialize, JsonSchema)]
 pub struct Changes {
     /// The last event.
     seq: Seq,

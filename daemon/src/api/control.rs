@@ -11,8 +11,7 @@ use allot_formats::units::{parse_array_limit, parse_duration};
 use allot_scheduler::{Identity, Millis, Name, Obstacle, Refusal, Scheduler, Task, Time, Update};
 use anyhow::{Context, Result, bail, ensure};
 use axum::extract::{Path, State};
-use axum::routing::{post, put};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,15 +26,6 @@ pub struct JobChange {
     pub time: Option<String>,
     pub array_limit: Option<String>,
     pub queue: Option<Name>,
-}
-
-pub(super) fn routes() -> Router<Api> {
-    Router::new()
-        .route("/api/v1/jobs/{job}/cancel", post(cancel))
-        .route("/api/v1/jobs/{job}/hold", post(hold))
-        .route("/api/v1/jobs/{job}/release", post(release))
-        .route("/api/v1/jobs/{job}/priority", put(set_priority))
-        .route("/api/v1/jobs/{job}/update", post(update))
 }
 
 /// What a change needs to know.
@@ -82,7 +72,7 @@ fn whole(target: Target, what: &str) -> Reply<()> {
 }
 
 /// Cancelling what has ended changes nothing, and is no error.
-async fn cancel(
+pub(super) async fn cancel(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,
@@ -97,7 +87,7 @@ async fn cancel(
     command(api, caller, target, "cancel", order).await
 }
 
-async fn hold(
+pub(super) async fn hold(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,
@@ -106,7 +96,7 @@ async fn hold(
     command(api, caller, target, "hold", order).await
 }
 
-async fn release(
+pub(super) async fn release(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,
@@ -124,7 +114,7 @@ async fn release(
     command(api, caller, target, "release", order).await
 }
 
-async fn set_priority(
+pub(super) async fn set_priority(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,
@@ -138,7 +128,7 @@ async fn set_priority(
     command(api, caller, target, "change", order).await
 }
 
-async fn update(
+pub(super) async fn update(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
     Path(target): Path<Target>,

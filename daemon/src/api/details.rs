@@ -12,11 +12,12 @@ use crate::view::timestamp;
 use allot_scheduler::JobId;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// What only a job's owner and administrators may see.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct PrivateView {
     /// One for each group.
     pub commands: Vec<Vec<Text>>,
@@ -34,7 +35,7 @@ pub struct PrivateView {
 }
 
 /// Of all the job's tasks so far. Null until one has been measured.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct UsageView {
     /// Of the task that took the most, in bytes.
     pub peak_memory: Option<u64>,

@@ -4,6 +4,7 @@ use super::Api;
 use super::error::{Error, Reply};
 use super::jobs::queue_path;
 use super::listing::is_within;
+use super::openapi::{Output, Schemas};
 use super::port::Slot;
 use super::wire::HistoryQuery;
 use crate::engine::Engine;
@@ -18,7 +19,7 @@ use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use http_body_util::channel::{Channel, Sender};
@@ -27,6 +28,8 @@ use tokio::sync::oneshot;
 
 /// How many events are looked at first when only the latest are wanted.
 const FIRST_STRETCH: Seq = 256;
+
+const MEDIA_TYPE: &str = "application/x-ndjson";
 
 type Lines = Sender<Bytes, anyhow::Error>;
 
@@ -216,11 +219,25 @@ impl Scan {
     }
 }
 
+pub struct Events(Body);
+
+impl IntoResponse for Events {
+    fn into_response(self) -> Response {
+        ([(CONTENT_TYPE, MEDIA_TYPE)], self.0).into_response()
+    }
+}
+
+impl Output for Events {
+    fn content(_: &mut Schemas) -> serde_json::Value {
+        serde_json::json!({MEDIA_TYPE: {}})
+    }
+}
+
 pub async fn stream(
     State(api): State<Api>,
     slot: Option<Extension<Slot>>,
     Query(query): Query<HistoryQuery>,
-) -> Reply<impl IntoResponse> {
+) -> Reply<Events> {
     let queue = queue_path(&api, query.queue.clone()).await?;
     let (job, since) = (query.job, query.since_ms.unwrap_or(0));
     let (resumed, shown) = (query.after_seq.is_some(), query.after_seq.unwrap_or(0));
@@ -266,5 +283,5 @@ pub async fn stream(
         };
         outcome.unwrap_or_else(|error| lines.abort(error));
     });
-    Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::new(body)))
+    Ok(Events(Body::new(body)))
 }

@@ -12,11 +12,13 @@ mod growth;
 mod history;
 mod jobs;
 mod listing;
+mod openapi;
 mod output;
 mod port;
 pub mod recording;
 pub mod report;
 pub mod retry;
+mod routes;
 mod status;
 mod study;
 mod submit;
@@ -33,7 +35,6 @@ use anyhow::{Context, Result};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware;
-use axum::routing::{get, post};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use std::os::unix::fs::PermissionsExt;
@@ -47,11 +48,18 @@ struct Api {
     daemon: Arc<Daemon>,
     accounts: Arc<caller::Accounts>,
     cluster: yarn::Cluster,
+    /// A report may keep a core busy for seconds, so those of one listener take turns.
+    reports: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Api {
     fn new(daemon: Arc<Daemon>) -> Self {
-        Self { cluster: yarn::Cluster::of(&daemon.state_dir), daemon, accounts: Arc::default() }
+        Self {
+            cluster: yarn::Cluster::of(&daemon.state_dir),
+            daemon,
+            accounts: Arc::default(),
+            reports: Arc::default(),
+        }
     }
 
     /// Reads the journal on a thread that may block.
@@ -64,51 +72,17 @@ impl Api {
     }
 }
 
-fn public_routes() -> Router<Api> {
-    Router::new()
-        .route("/api/v1/jobs", get(jobs::list))
-        .route("/api/v1/jobs/{job}", get(jobs::show))
-        .route("/api/v1/jobs/{job}/why", get(why::job))
-        .route("/api/v1/queues/{queue}/why", get(why::queue))
-        .route("/api/v1/nodes/{node}/why", get(why::node))
-        .route("/api/v1/queues", get(status::queues))
-        .route("/api/v1/nodes", get(status::nodes))
-        .route("/api/v1/nodes/{node}/tasks", get(tenants::list))
-        .route("/api/v1/changes", get(changes::wait))
-        .route("/api/v1/history", get(history::stream))
-        .route("/api/v1/report", report::route())
-        .route("/api/v1/health", get(status::health))
-        .route("/metrics", get(status::metrics))
-        .merge(yarn::routes())
-}
-
 fn socket_routes(api: Api) -> Router {
-    public_routes()
-        .route("/api/v1/jobs", post(submit::submit))
-        .route("/api/v1/dry-run", post(submit::dry_run))
-        .route("/api/v1/jobs/{job}/private", get(details::private))
-        .route("/api/v1/jobs/{job}/usage", get(details::usage))
-        .route("/api/v1/jobs/{job}/output", get(output::stream))
-        .merge(control::routes())
-        .route("/api/v1/jobs/{job}/retry", post(retry::retry))
-        .route("/api/v1/drain", post(drains::drain))
-        .route("/api/v1/resume", post(drains::resume))
-        .route("/api/v1/config", get(status::config))
-        .route("/api/v1/reload", post(status::reload))
-        .route("/api/v1/recording", get(recording::stream))
-        .route("/api/v1/sinks", get(status::sinks))
-        .route("/api/v1/whoami", get(status::whoami))
+    routes::on_socket(&api)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(api.clone(), caller::identify))
+        .layer(middleware::from_fn_with_state(api, caller::identify))
         .layer(middleware::from_fn(failures::uniform_errors))
-        .with_state(api)
 }
 
 pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result<()> {
     let api = Api::new(daemon);
     if let Some(port) = port {
-        let console = crate::console::routes(api.daemon.clone());
-        port::serve(public_routes().with_state(api.clone()).merge(console), port)?;
+        port::serve(routes::on_port(&Api { reports: Arc::default(), ..api.clone() }), port)?;
     }
     serve_socket(api)
 }

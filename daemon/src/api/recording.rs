@@ -10,9 +10,10 @@ use axum::body::Body;
 use axum::extract::{Query, State};
 use bytes::Bytes;
 use http_body_util::channel::{Channel, Sender};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RecordingQuery {
     pub since_ms: Option<Time>,
     pub until_ms: Option<Time>,

@@ -3,6 +3,7 @@
 use super::Api;
 use super::error::{Error, Reply};
 use super::jobs::queue_path;
+use super::openapi::{Output, Schemas};
 use crate::journal::{Reader, Recorded, Seq};
 use crate::view::report::ReportView;
 use crate::view::{Moment, timestamp};
@@ -12,14 +13,13 @@ use anyhow::{Context, anyhow};
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use tokio::sync::Semaphore;
 
 const DEFAULT_LENGTH: Millis = 24 * 3_600_000;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReportQuery {
     /// Unix time; a day before the end where left out.
     pub since_ms: Option<Time>,
@@ -35,7 +35,7 @@ pub struct ReportQuery {
     pub format: Format,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     #[default]
@@ -43,10 +43,21 @@ pub enum Format {
     Csv,
 }
 
-/// A report may keep a core busy for seconds, so those of one listener take turns.
-pub(super) fn route() -> MethodRouter<Api> {
-    let turns = Arc::new(Semaphore::new(1));
-    get(move |State(api), Query(query)| report(api, query, turns.clone()))
+/// JSON or CSV.
+pub struct Report(Response);
+
+impl IntoResponse for Report {
+    fn into_response(self) -> Response {
+        self.0
+    }
+}
+
+impl Output for Report {
+    fn content(schemas: &mut Schemas) -> serde_json::Value {
+        let mut content = axum::Json::<ReportView>::content(schemas);
+        content["text/csv"] = serde_json::json!({});
+        content
+    }
 }
 
 /// A period that has been checked against the present.
@@ -109,9 +120,12 @@ impl Period {
     }
 }
 
-async fn report(api: Api, query: ReportQuery, turns: Arc<Semaphore>) -> Reply<Response> {
+pub(super) async fn report(
+    State(api): State<Api>,
+    Query(query): Query<ReportQuery>,
+) -> Reply<Report> {
     let top = queue_path(&api, query.queue).await?.unwrap_or("root".into());
-    let turn = turns.acquire_owned().await.map_err(anyhow::Error::from)?;
+    let turn = api.reports.clone().lock_owned().await;
     let period = Period::new(&api, query.since_ms, query.until_ms).await?;
     // This is dropped with the request if the client hangs up.
     let client = Arc::new(());
@@ -133,5 +147,5 @@ async fn report(api: Api, query: ReportQuery, turns: Arc<Semaphore>) -> Reply<Re
             }
         })
     };
-    api.read(|reader| Ok(work(reader))).await?
+    api.read(|reader| Ok(work(reader))).await?.map(Report)
 }

@@ -8,9 +8,10 @@ use allot_scheduler::{JobId, Name, Tenant};
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 
 /// The tasks of one job on the node.
-#[derive(serde::Serialize)]
+#[derive(serde::Serialize, JsonSchema)]
 pub struct TenantView {
     job: JobId,
     name: Name,

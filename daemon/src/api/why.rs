@@ -11,9 +11,10 @@ use allot_scheduler::{JobId, Resource, Scheduler, Time};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct WhyQuery {
     /// Answers as of this Unix time.
     pub at_ms: Option<Time>,
@@ -25,7 +26,7 @@ pub struct WhyQuery {
     pub timeline: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct AtQuery {
     /// Answers as of this Unix time.
     pub at_ms: Option<Time>,

@@ -4,6 +4,7 @@ use crate::cluster::output::{OutputFile, Stream};
 use crate::view::JobView;
 use allot_scheduler::{JobId, Labels, Millis, Name};
 use bytes::{Buf, BufMut, Bytes, BytesMut};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -11,13 +12,13 @@ use std::os::unix::ffi::OsStringExt;
 
 pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ErrorBody {
     pub error: String,
 }
 
 /// An argument, a variable or a path: a string, or its bytes where it is not UTF-8.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Text {
     Utf8(String),
@@ -39,8 +40,9 @@ impl From<Text> for OsString {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(example = serde_json::json!({"folder": "/tmp", "queue": "ops", "groups": [{"command": ["/bin/date"]}]}))]
 pub struct NewJob {
     pub name: Option<Name>,
     pub queue: Option<Name>,
@@ -65,7 +67,7 @@ pub struct NewJob {
     pub client: Option<u32>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewGroup {
     pub command: Vec<Text>,
@@ -84,7 +86,7 @@ pub struct NewGroup {
     pub selector: Labels,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Accepted {
     pub id: JobId,
     /// What its user should know.
@@ -92,12 +94,12 @@ pub struct Accepted {
     pub note: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct NewPriority {
     pub priority: i32,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct JobsQuery {
     pub user: Option<String>,
     pub queue: Option<String>,
@@ -105,31 +107,36 @@ pub struct JobsQuery {
     pub state: Option<String>,
     /// A part of the name, or the id.
     pub search: Option<String>,
+    /// Only jobs with a lower id.
     pub before: Option<u64>,
+    /// The size of the page; 2,000 by default and at most.
     pub limit: Option<u32>,
 }
 
 /// Newest first.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "JobsPage")]
 pub struct JobsPage<Job = JobView> {
     pub jobs: Vec<Job>,
-    /// The `before` that gives the next page, if there may be one.
+    /// The `before` that gives the next page; null on the last.
     pub next: Option<u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct WaitQuery {
-    /// Holds the answer back until the job has finished, for at most this long.
+    /// Holds the answer back until the job has finished, for at most this long or a minute.
     pub wait_ms: Option<Millis>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct HistoryQuery {
     /// With a task, the events of the job's other tasks are left out.
     pub job: Option<crate::view::Target>,
     pub queue: Option<String>,
     pub user: Option<String>,
+    /// Unix time.
     pub since_ms: Option<u64>,
+    /// Resumes after this event. The answer is 410 if retention has removed any that came after it.
     pub after_seq: Option<u64>,
     pub before_seq: Option<u64>,
     /// Types of event, with commas between them.
@@ -137,23 +144,24 @@ pub struct HistoryQuery {
     pub types: Option<String>,
     /// Begin with only this many of the events that there are, the latest.
     pub last: Option<u32>,
+    /// Stays open, and sends each new event once it is durable.
     #[serde(default)]
     pub follow: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ReloadQuery {
     #[serde(default)]
     pub dry_run: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ConfigView {
     pub yaml: String,
     pub json: serde_json::Value,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct OutputQuery {
     #[serde(default)]
     pub follow: bool,

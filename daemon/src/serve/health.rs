@@ -6,9 +6,10 @@ use super::timings::{Latency, Operations};
 use crate::journal::Seq;
 use allot_sink_host::SinkStatus;
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Health {
     pub version: &'static str,
     pub started: jiff::Timestamp,
@@ -20,7 +21,7 @@ pub struct Health {
     pub log_lines_lost: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct JournalHealth {
     /// Why it cannot be written, while that is so.
     pub error: Option<String>,

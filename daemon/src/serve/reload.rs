@@ -10,6 +10,7 @@ use allot_runner::machine::Machine;
 use allot_scheduler::Scheduler;
 use allot_sink_host::Settings;
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -55,13 +56,13 @@ pub(super) fn vet(config: &Config, file: &str, sinks: &Settings, machine: &Machi
     sinks::launcher().check(sinks).with_context(|| InSinks(in_file()))
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ReloadOutcome {
     pub changes: Vec<Change>,
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 pub struct Record {
     pub succeeded: u64,
     pub failed: u64,

@@ -5,6 +5,7 @@ use allot_scheduler::Time;
 use anyhow::Result;
 use metrics::{Histogram, describe_histogram, histogram, with_local_recorder};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -28,7 +29,7 @@ pub struct Timing {
 }
 
 /// Since the daemon started. The mean and the longest are of the operations that were timed.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Latency {
     pub count: u64,
     pub mean_seconds: f64,
@@ -90,7 +91,7 @@ impl Timing {
 }
 
 /// One value for each kind of operation.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Operations<T> {
     /// A search that found a placement.
     pub allocate: T,

@@ -2,6 +2,7 @@
 
 use super::Words;
 use allot_scheduler::{Name, Resource, Resources, UNIT};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
 use std::collections::BTreeMap;
@@ -25,8 +26,9 @@ fn thousandths_or_whole(amount: u64, scale: u64) -> Number {
     fractional.unwrap_or_else(|| (amount / scale).into())
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Amounts(pub Vec<(Name, u64)>);
+/// By resource: memory in bytes, and the rest in units.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+pub struct Amounts(#[schemars(with = "BTreeMap<String, f64>")] pub Vec<(Name, u64)>);
 
 impl Amounts {
     /// The resources that are present.

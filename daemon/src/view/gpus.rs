@@ -1,18 +1,19 @@
 //! Each GPU of this machine, and who has it.
 
 use allot_scheduler::{JobId, Name};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A process on a GPU that allot has not given to it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Outsider {
     pub pid: u32,
     /// Null where the daemon cannot see the process.
     pub user: Option<Name>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GpuView {
     pub index: u32,
     /// Null for a GPU that is configured and was never detected.
@@ -28,7 +29,7 @@ pub struct GpuView {
     pub drained_from: Option<jiff::Timestamp>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GpusView {
     pub gpus: Vec<GpuView>,
     /// A task cannot open the GPUs that it was not given.

@@ -3,6 +3,7 @@ use super::terms::{TaskView, TermsView};
 use super::{Amounts, ReasonView, Words, event_text, timestamp};
 use allot_formats::units::Array;
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
@@ -16,7 +17,7 @@ pub fn state_name(state: JobState) -> &'static str {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Moment {
     Clock(jiff::Timestamp),
@@ -42,7 +43,7 @@ impl Moment {
 }
 
 /// Time waited for one reason.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Span {
     pub code: Code,
     pub seconds: Number,
@@ -58,7 +59,7 @@ pub fn spans(waited: &Waited) -> Vec<Span> {
     waited.spans().map(|(code, span)| Span { code, seconds: seconds(span) }).collect()
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GroupView {
     pub kind: Name,
     pub array: String,
@@ -76,7 +77,7 @@ pub struct GroupView {
 }
 
 /// All that anyone may see of a job.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobView {
     /// Null for a job that was rejected.
     pub id: Option<JobId>,

@@ -4,10 +4,11 @@ use super::{Amounts, Metric, Words};
 use crate::journal::Seq;
 use allot_runner::Enforcement;
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UserView {
     pub name: Name,
     pub used: Amounts,
@@ -15,7 +16,7 @@ pub struct UserView {
     pub pending_tasks: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct QueueView {
     pub path: Name,
     pub leaf: bool,
@@ -66,7 +67,7 @@ impl QueueView {
 }
 
 /// What `allot queues` shows and sinks are sent.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     pub time: String,
     /// The last event that it reflects.
@@ -81,7 +82,7 @@ pub struct Snapshot {
     pub metrics: Vec<Metric>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NodeView {
     pub name: Name,
     pub resources: Amounts,

@@ -3,12 +3,13 @@ use super::amounts::number;
 use super::controls::target;
 use super::words::{counted, listed};
 use allot_scheduler::{Awaited, Code, Held, JobId, Labels, Name, Reason};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use std::fmt::{Display, from_fn};
 
 /// A reason as a sentence, and the same as fields.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReasonView {
     pub code: Code,
     pub message: String,
@@ -17,7 +18,7 @@ pub struct ReasonView {
 }
 
 /// Each is left out where it has no bearing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Facts {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,6 +5,7 @@ use super::job::spans;
 use super::{Moment, Span};
 use allot_scheduler::{Millis, Name, Resource, Time};
 use allot_simulator::accounts::{Figures, JobCounts, QueueStatement, Spread, Statement, Work};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use std::collections::BTreeMap;
 /// By resource: memory in bytes, and the rest in units.
 pub type Quantities = BTreeMap<Name, f64>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReportView {
     pub from: Moment,
     pub until: Moment,
@@ -27,7 +28,7 @@ pub struct ReportView {
     pub users: Vec<UserReport>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct QueueReport {
     pub path: Name,
     pub leaf: bool,
@@ -42,15 +43,16 @@ pub struct QueueReport {
     pub series: SeriesView,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UserReport {
     pub name: Name,
     #[serde(flatten)]
     pub figures: FiguresView,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FiguresView {
+    #[schemars(with = "BTreeMap<String, u64>")]
     pub jobs: JobCounts,
     pub tasks_started: u64,
     /// Each resource times the seconds for which it was held.
@@ -75,7 +77,7 @@ pub struct FiguresView {
     pub lost_seconds: Quantities,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SpreadView {
     pub mean: f64,
     pub median: f64,
@@ -83,7 +85,7 @@ pub struct SpreadView {
     pub worst: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SeriesView {
     pub used: BTreeMap<Name, Vec<f64>>,
     pub capacity: BTreeMap<Name, Vec<f64>>,

@@ -1,7 +1,9 @@
 //! A job, or one task of it, as users name it.
 
 use allot_scheduler::{JobId, JobSpec, Task};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use std::borrow::Cow;
 use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
 
@@ -102,5 +104,19 @@ impl Serialize for Target {
 impl<'de> Deserialize<'de> for Target {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+impl JsonSchema for Target {
+    fn schema_name() -> Cow<'static, str> {
+        "Target".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A job such as `7`, its task `7.3`, or with the group's position `7.1.3`.",
+            "type": "string",
+            "pattern": r"^[0-9]{1,19}((\.[0-9]{1,4})?\.[0-9]{1,9})?$",
+        })
     }
 }

@@ -6,6 +6,7 @@ use crate::source::Source;
 use crate::units::printable;
 use crate::yaml::one_line;
 use allot_scheduler::QueuePolicy;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_yaml::{Mapping, Value};
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use std::fmt;
 use std::path::Path;
 
 /// One setting that differs. `None` is a setting or a queue that is not there.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     /// As in the file, such as `queues.research.queues.train.max`.
     pub key: String,

@@ -1,10 +1,13 @@
 use crate::{
     Awaited, Drain, JobId, Name, NodeId, QueueId, Resource, Resources, Selector, Time, UserId,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The kinds of reason. Where several bind, the least is the reason and is charged the time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     Held,

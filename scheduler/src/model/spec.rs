@@ -86,7 +86,8 @@ impl Indexes {
                 let count = wanted.end.min(offset + range.count) - wanted.start;
                 wanted.start += count;
                 let follows = |last: &&mut IndexRange| {
-                    last.step == range.step && last.last() + u64::from(last.step) == first.into()
+                    last.step == range.step
+                        && last.last() + u64::from(last.step) == u64::from(first)
                 };
                 match chosen.last_mut().filter(follows) {
                     Some(last) => last.count += count,

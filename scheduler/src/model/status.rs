@@ -2,6 +2,7 @@ use crate::{
     Cancellation, Code, Exit, Fate, JobId, JobSpec, Labels, Millis, NodeId, QueueId, Reclaim,
     Resources, TaskId, Time, Unsuccessful, UserId,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ pub enum JobState {
     Killed,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskCounts {
     pub pending: u32,
     pub running: u32,
@@ -109,7 +110,7 @@ pub struct RunningTask {
     pub stopping: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum QueueState {
     Open,

@@ -13,6 +13,7 @@ use allot_scheduler::Name;
 use metrics_exporter_prometheus::formatting::{
     sanitize_label_value, write_help_line, write_type_line,
 };
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::Number;
 use std::fmt::Write;
@@ -86,11 +87,12 @@ impl Collect for Exposition {
 }
 
 /// One series of a counter or a gauge, as sinks get it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Metric {
     name: &'static str,
     kind: &'static str,
     #[serde(serialize_with = "as_map")]
+    #[schemars(with = "std::collections::BTreeMap<String, String>")]
     labels: Vec<(&'static str, Name)>,
     value: Number,
 }

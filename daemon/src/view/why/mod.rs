@@ -13,9 +13,10 @@ use allot_formats::units::Elapsed;
 use allot_scheduler::*;
 use path::Step;
 use remedies::RemedyView;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WhyView {
     pub id: JobId,
     pub name: Name,
@@ -44,7 +45,7 @@ pub struct WhyView {
 }
 
 /// What would be served before the job if there were room for all.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AheadView {
     pub message: String,
     /// In its own queue.
@@ -53,7 +54,7 @@ pub struct AheadView {
     pub first: Vec<JobId>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EstimateView {
     pub message: String,
     pub start: Moment,
@@ -61,7 +62,7 @@ pub struct EstimateView {
     pub later: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Stretch {
     pub code: Code,
     pub from: Moment,

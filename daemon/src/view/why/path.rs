@@ -2,9 +2,10 @@
 
 use crate::view::{Amounts, ReasonView, Words};
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     Queue,
@@ -13,7 +14,7 @@ pub enum Place {
     Nodes,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Passed,
@@ -23,7 +24,7 @@ pub enum Outcome {
 }
 
 /// One check on the way from the root to a node.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub place: Place,
     pub name: Name,

@@ -4,9 +4,10 @@ use super::notes;
 use crate::view::words::counted;
 use crate::view::{Moment, ReasonView, Words, timestamp};
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlaceWhy {
     /// The queue's path, or the node's name.
     pub name: Name,
@@ -18,7 +19,7 @@ pub struct PlaceWhy {
 }
 
 /// The jobs that wait on one code.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BacklogView {
     pub jobs: u64,
     pub tasks: u64,

@@ -3,10 +3,11 @@ use crate::view::words::counted;
 use crate::view::{Amounts, Words};
 use allot_formats::units::{Amount, Elapsed, Factor, Percent, exact_amount, exact_duration};
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RemedyKind {
     Request,
@@ -20,7 +21,7 @@ pub enum RemedyKind {
 }
 
 /// Fields that have no bearing are left out.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RemedyView {
     pub kind: RemedyKind,
@@ -43,7 +44,7 @@ pub struct RemedyView {
     pub preempts: Option<u32>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SettingView {
     /// Null for a key at the top of the configuration.
     pub queue: Option<Name>,
