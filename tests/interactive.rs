@@ -16,6 +16,13 @@ fn await_end(rig: &Rig, pid_file: &str) {
 }
 
 #[test]
+fn input_is_not_given_to_a_job_that_may_be_retried() {
+    let rig = Rig::new(ONE_CPU);
+    rig.shell(r#"echo once | "$0" run --retries 1 cat"#).fails(&["same input again"]);
+    assert_eq!(rig.ok("run --retries 1 cat"), "");
+}
+
+#[test]
 fn run_forwards_a_pipe_and_a_file_and_needs_no_input() {
     let rig = Rig::new(ONE_CPU);
     let count = r#"head -c 5000000 /dev/zero | tee big | "$0" run wc -c; "$0" run wc -c <big"#;

@@ -12,12 +12,13 @@ use allot_scheduler::{Identity, Millis, Name, Obstacle, Refusal, Scheduler, Task
 use anyhow::{Context, Result, bail, ensure};
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Each is written as on the command line, and what is left out stays.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobChange {
     /// A position or a kind.

@@ -9,13 +9,14 @@ use allot_formats::units::did_you_mean;
 use allot_scheduler::{Name, NodeId, NodeStatus, Resource, Time, UNIT};
 use axum::extract::State;
 use axum::{Extension, Json};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 const MAX_REASON_BYTES: usize = 1_000;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Devices {
     /// It may be left out where there is one.
@@ -25,7 +26,7 @@ pub struct Devices {
     pub gpus: BTreeSet<u32>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDrain {
     pub devices: Devices,
@@ -35,7 +36,7 @@ pub struct NewDrain {
 }
 
 /// How a node stands after the change.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Drains {
     pub node: Name,
     pub drains: Vec<DrainView>,

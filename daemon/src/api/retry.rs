@@ -11,10 +11,11 @@ use crate::view::Target;
 use allot_scheduler::{Group, Indexes, JobId, Submission, Task, Terms};
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Retry {
     /// Only the tasks that have ended without success.

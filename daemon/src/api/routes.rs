@@ -38,6 +38,7 @@ fn private(routes: Routes) -> Routes {
         .post("/resume", drains::resume, "Ends a drain")
         .get("/config", status::config, "The configuration in force")
         .post("/reload", status::reload, "Reloads the configuration")
+        .post("/reload/dry-run", status::preview_reload, "What a reload would do to the live state")
         .get("/recording", recording::stream, "A past state and its events, for `allot simulate`")
         .get("/sinks", status::sinks, "Each sink's state and lag")
         .get("/whoami", status::whoami, "The caller's name")

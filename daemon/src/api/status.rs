@@ -3,19 +3,18 @@
 use super::Api;
 use super::caller::Caller;
 use super::error::{Error, Reply};
-use super::wire::{ConfigView, ReloadQuery};
+use super::wire::{ConfigView, PreviewRequest};
 use crate::cluster::local_node;
 use crate::engine::Engine;
-use crate::serve::{Draft, Health};
+use crate::serve::{Health, Preview, ReloadOutcome};
 use crate::view::{NodeView, Snapshot, Words};
 use allot_formats::config::Config;
 use allot_scheduler::Name;
 use allot_sink_host::SinkStatus;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use bytes::Bytes;
 use std::sync::Arc;
 
 pub async fn queues(State(api): State<Api>) -> Reply<Json<Snapshot>> {
@@ -77,30 +76,27 @@ pub async fn config(
     }))
 }
 
+async fn require_admin(api: &Api, caller: Arc<Caller>) -> Reply<()> {
+    let refusal = "permission denied: only an administrator may reload the configuration";
+    let is_admin = api.daemon.engine.ask(move |engine| caller.is_admin(engine)).await?;
+    is_admin.then_some(()).ok_or_else(|| Error::forbidden(refusal))
+}
+
 pub async fn reload(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
-    Query(query): Query<ReloadQuery>,
-    body: Bytes,
-) -> Reply<Response> {
-    if !api.daemon.engine.ask(move |engine| caller.is_admin(engine)).await? {
-        return Err(Error::forbidden(
-            "permission denied: only an administrator may reload the configuration",
-        ));
-    }
-    let draft: Option<Draft> = match &body[..] {
-        [] | b"{}" => None,
-        body => serde_json::from_slice(body).map_err(Error::refused)?,
-    };
-    if query.dry_run {
-        let preview = api.daemon.preview_reload(draft).await.map_err(Error::refused)?;
-        return Ok(Json(preview).into_response());
-    }
-    if draft.is_some() {
-        return Err(Error::refused("a draft can only be tried, with dry_run; save it to apply it"));
-    }
+) -> Reply<Json<ReloadOutcome>> {
+    require_admin(&api, caller).await?;
     // A task of its own, so that a client that hangs up cannot leave a reload half applied.
     let reload = tokio::spawn(async move { api.daemon.reload(None).await });
-    let outcome = reload.await.map_err(anyhow::Error::from)?.map_err(Error::refused)?;
-    Ok(Json(outcome).into_response())
+    reload.await.map_err(anyhow::Error::from)?.map(Json).map_err(Error::refused)
+}
+
+pub async fn preview_reload(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Json(PreviewRequest { draft }): Json<PreviewRequest>,
+) -> Reply<Json<Preview>> {
+    require_admin(&api, caller).await?;
+    api.daemon.preview_reload(draft).await.map(Json).map_err(Error::refused)
 }

@@ -7,13 +7,14 @@ use crate::engine::Engine;
 use crate::view::{Target, Words};
 use allot_formats::units::parse_warning;
 use allot_scheduler::{Awaited, JobId, Millis, Terms};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// Each is looked up on the engine's thread.
 const MAX_AWAITED: usize = 1_000;
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewTerms {
     pub no_requeue: bool,

@@ -150,9 +150,9 @@ pub struct HistoryQuery {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct ReloadQuery {
-    #[serde(default)]
-    pub dry_run: bool,
+pub struct PreviewRequest {
+    /// Tried in place of the daemon's own file.
+    pub draft: Option<crate::serve::Draft>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -1,9 +1,9 @@
 //! `reload`, and what it would do.
 
 use super::admin::warn;
-use super::client::{Client, with_query};
+use super::client::Client;
 use super::print;
-use crate::api::wire::ReloadQuery;
+use crate::api::wire::PreviewRequest;
 use crate::serve::{Draft, Preview, ReloadOutcome};
 use crate::view::effects::{Bounds, EffectsView, JobName, MovedQueue};
 use crate::view::{Amounts, counted};
@@ -26,9 +26,8 @@ pub struct ReloadArgs {
 }
 
 pub async fn reload(client: &mut Client, args: ReloadArgs, json: bool) -> Result<()> {
-    let path = with_query("reload", &ReloadQuery { dry_run: args.dry_run })?;
     if !args.dry_run {
-        let outcome: ReloadOutcome = client.send(Method::POST, &path, &()).await?;
+        let outcome: ReloadOutcome = client.send(Method::POST, "reload", &()).await?;
         return if json {
             print::json(&outcome)
         } else {
@@ -38,8 +37,8 @@ pub async fn reload(client: &mut Client, args: ReloadArgs, json: bool) -> Result
     let read = |file: PathBuf| {
         Config::read_text(&file).map(|text| Draft { name: file.display().to_string(), text })
     };
-    let preview: Preview =
-        client.send(Method::POST, &path, &args.draft.map(read).transpose()?).await?;
+    let request = PreviewRequest { draft: args.draft.map(read).transpose()? };
+    let preview: Preview = client.send(Method::POST, "reload/dry-run", &request).await?;
     if json {
         return print::json(&preview);
     }

@@ -40,7 +40,13 @@ pub async fn run(client: &mut Client, args: RunArgs, json: bool) -> Result<ExitC
         job.no_output = true;
         return attend(client, job, Some(Terminal::open()?), json).await;
     }
-    let input = if has_one_task(&job) { Input::open()? } else { None };
+    let mut input = if has_one_task(&job) { Input::open()? } else { None };
+    if job.groups.iter().any(|group| group.retries > 0) && input.take().is_some() {
+        ensure!(
+            std::io::IsTerminal::is_terminal(&std::io::stdin()),
+            "a retry could not read the same input again; have the command open its file, and add </dev/null"
+        );
+    }
     attend(client, job, input.map(Arc::new), json).await
 }
 

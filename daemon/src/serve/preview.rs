@@ -9,18 +9,19 @@ use allot_formats::config::Config;
 use allot_runner::machine::Machine;
 use allot_scheduler::{NodeSpec, Scheduler};
 use anyhow::{Context, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 /// The client reads it, so that the daemon opens no path that a user names.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Draft {
     /// For error messages.
     pub name: String,
     pub text: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Preview {
     #[serde(flatten)]
     pub outcome: ReloadOutcome,

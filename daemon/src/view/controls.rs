@@ -3,6 +3,7 @@
 use super::Words;
 use allot_formats::units::Elapsed;
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt::{Display, from_fn};
 
@@ -10,7 +11,7 @@ pub fn target(job: JobId, task: Option<Task>) -> impl Display {
     super::Target::of(job, task).noun()
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DrainView {
     pub node: Name,
     /// Null for the whole node.

@@ -4,13 +4,14 @@ use super::amounts::seconds;
 use super::{Amounts, ReasonView, Words};
 use allot_scheduler::*;
 use allot_simulator::{Aftermath, Starts, Victim};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A list has so many entries at most. The counts beside it are whole.
 const MOST_LISTED: usize = 1_000;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct EffectsView {
     /// Those whose capacity or max would move.
     pub queues: Vec<MovedQueue>,
@@ -24,7 +25,7 @@ pub struct EffectsView {
     pub stranded: Vec<StrandedView>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct MovedQueue {
     pub path: Name,
     pub used: Amounts,
@@ -33,13 +34,13 @@ pub struct MovedQueue {
     pub after: Option<Bounds>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Bounds {
     pub capacity: Amounts,
     pub max: Amounts,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct JobName {
     pub job: JobId,
     pub name: Name,
@@ -47,7 +48,7 @@ pub struct JobName {
     pub queue: Name,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct StartView {
     #[serde(flatten)]
     pub job: JobName,
@@ -56,7 +57,7 @@ pub struct StartView {
     pub after_preemption: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct VictimView {
     #[serde(flatten)]
     pub job: JobName,
@@ -66,7 +67,7 @@ pub struct VictimView {
     pub for_job: JobId,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct StrandedView {
     #[serde(flatten)]
     pub job: JobName,

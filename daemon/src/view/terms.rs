@@ -4,9 +4,10 @@ use super::job::shell_status;
 use super::{JobView, Moment, ReasonView, Target, Words, event_text, state_name};
 use allot_formats::units::{Array, Elapsed, exact_warning};
 use allot_scheduler::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TermsView {
     pub no_requeue: bool,
     pub no_borrow: bool,
@@ -47,7 +48,7 @@ impl TermsView {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TaskView {
     pub group: u16,
     pub index: u32,

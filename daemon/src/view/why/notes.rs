@@ -39,7 +39,8 @@ fn holders(reason: &Reason, scheduler: &Scheduler, words: Words) -> Option<Strin
     let what = resource.map_or("Oldest of the jobs that count as running".into(), |at| {
         format!("Largest holders of {}", words.resource(at))
     });
-    (!held.is_empty()).then(|| format!("{what}: {}.", held.join("; ")))
+    let place = reason.level().map(|level| format!(" for {}", words.level(level)));
+    (!held.is_empty()).then(|| format!("{what}{}: {}.", place.unwrap_or_default(), held.join("; ")))
 }
 
 /// For a job that waits for room: whether its queue is owed that room. The sentence lacks its subject.
