@@ -35,6 +35,13 @@ pub fn settings(config: &Config) -> Settings {
     Settings { plugin_dir: config.plugin_dir.clone(), sinks: sinks.collect() }
 }
 
+/// A built-in sink runs unless it is turned off.
+pub fn all_off() -> Settings {
+    let off =
+        |name: &str| (name.into(), SinkSettings { enabled: false, ..SinkSettings::default() });
+    Settings { plugin_dir: None, sinks: ["history", "csv"].map(off).into() }
+}
+
 pub fn host_main() -> ExitCode {
     allot_sink_host::host_main(BUILT_INS, |state_dir| {
         Reader::open(&StateDir::at(state_dir).journal())

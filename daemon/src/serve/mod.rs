@@ -103,19 +103,18 @@ impl Daemon {
     fn start(
         state_dir: StateDir,
         machine: Arc<Machine>,
-        (file, mut config): (Option<PathBuf>, Arc<Config>),
+        (file, config): (Option<PathBuf>, Arc<Config>),
         log: logging::Log,
         ask_snapshot: impl Fn(SnapshotRequest) + Send + Sync + 'static,
     ) -> Result<Arc<Self>> {
-        if state_dir.is_saved() {
-            Arc::make_mut(&mut config).sinks.clear();
-        }
+        let settings =
+            if state_dir.is_saved() { sinks::all_off() } else { sinks::settings(&config) };
         let timings = Timings::new()?;
         let start_sinks = |seq| {
             Supervisor::start(
                 sinks::launcher(),
                 state_dir.path().to_owned(),
-                sinks::settings(&config),
+                settings,
                 seq,
                 ask_snapshot,
             )
