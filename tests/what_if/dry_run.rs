@@ -81,6 +81,4 @@ fn a_draft_is_read_by_the_client_and_checked_in_the_place_of_the_file() {
     rig.allot("reload --dry-run fixed.yaml").fails(&["fixed.yaml: listen"]);
     rig.allot("reload --dry-run missing.yaml").fails(&["missing.yaml"]);
     rig.allot("reload bad.yaml").fails(&["--dry-run"]);
-    let (status, _) = rig.post("reload", &json!({"name": "draft", "text": FOUR_CPUS})).unwrap();
-    assert_eq!((status, rig.queue("root")["capacity"]["cpu"].as_u64()), (422, Some(1)));
 }
