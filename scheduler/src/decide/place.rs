@@ -46,7 +46,7 @@ impl Scheduler {
     }
 
     /// A task whose promise or reservation has been met.
-    fn held_choice(&mut self) -> Option<Choice> {
+    pub(crate) fn held_choice(&mut self) -> Option<Choice> {
         while let Some(&node) = self.agenda.ripe.last() {
             if let Some(choice) = self.promised_choice(node) {
                 return Some(choice);

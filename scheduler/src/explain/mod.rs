@@ -24,6 +24,10 @@ impl Scheduler {
         let shapes: Vec<_> = self.shapes.demands.iter().map(|(id, _)| id).collect();
         shapes.into_iter().for_each(|shape| self.rooms.doubt(shape));
         self.settle_rooms();
+        // A replay leaves every held node to be looked at again, ahead of what a trial then changes.
+        self.held_choice();
+        self.backfill_choice();
+        self.agenda.backfill_nodes.sort_unstable();
     }
 
     /// The ready group whose reason is the job's.

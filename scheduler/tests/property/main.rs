@@ -16,7 +16,7 @@ use world::World;
 
 const DEFAULT_RUNS: u64 = 40;
 /// Each once found a fault that the first runs miss.
-const HARD_SEEDS: [u64; 5] = [500_049, 501_189, 503_835, 605_405, 701_812];
+const HARD_SEEDS: [u64; 7] = [1_085, 2_270, 500_049, 501_189, 503_835, 605_405, 701_812];
 const STEPS: usize = 120;
 
 fn setting(name: &str) -> Option<u64> {
