@@ -161,6 +161,7 @@ fn exec_has_the_tasks_surroundings_and_the_callers_streams() {
         (outcome.status, &*outcome.stdout, &*outcome.stderr),
         (Some(3), "m 5 1 work 0027\n", "in\n")
     );
+    assert_eq!(of_type(&rig.history("--job 1.5"), "task_entered").len(), 1);
     rig.allot("exec 1 true").fails(&["2 running tasks"]);
     rig.allot("exec 1.4 absent").fails(&["cannot run absent: not found"]);
     rig.submit("", "true");

@@ -16,7 +16,7 @@ const KINDS = [
     "job_submitted,job_rejected,job_cancelled,job_finished,priority_changed,job_updated,job_held,job_released",
     "jobs",
   ],
-  ["task_started,task_warned,task_cancelled,task_stopping,task_ended", "tasks"],
+  ["task_started,task_entered,task_warned,task_cancelled,task_stopping,task_ended", "tasks"],
   ["waiting,reserved,unreserved,gave_way,dependency_met,backoff_ended", "waits"],
   ["promised,promise_broken,task_stopping", "stops"],
   [

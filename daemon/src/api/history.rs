@@ -48,6 +48,7 @@ fn task_of(event: &Event) -> Option<Task> {
         Event::TaskStarted(TaskStart { task, .. })
         | Event::TaskEnded(TaskEnd { task, .. })
         | Event::TaskStopping { task, .. }
+        | Event::TaskEntered { task, .. }
         | Event::TaskWarned { task, .. } => Some(task.task()),
         Event::TaskCancelled { task, .. } => Some(*task),
         Event::JobHeld { task, .. } | Event::JobReleased { task, .. } => *task,

@@ -23,7 +23,9 @@ impl Engine {
     pub fn visit(&mut self, task: TaskId, visit: Visit, caller: OwnedFd) -> Result<()> {
         let stored = || self.journal.stored(task.job)?.context("the journal has lost the job");
         let local = self.cluster.local().context("the cluster is simulated, and runs nothing")?;
-        local.visit(task, &stored, visit, caller)
+        local.visit(task, &stored, visit, caller)?;
+        self.input(|scheduler, now| scheduler.note_entry(now, task));
+        Ok(())
     }
 
     /// Tells the cluster which GPUs are drained. Returns whether that had changed.

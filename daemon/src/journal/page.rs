@@ -41,7 +41,9 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         Event::TaskStopping { task, cause: StopCause::Preempted(reclaim), .. } => {
             [Some(task.job), Some(reclaim.for_job)]
         }
-        Event::TaskStopping { task, .. } | Event::TaskWarned { task, .. } => [Some(task.job), None],
+        Event::TaskStopping { task, .. }
+        | Event::TaskWarned { task, .. }
+        | Event::TaskEntered { task, .. } => [Some(task.job), None],
         Event::JobFinished(status) => [Some(status.id), None],
         Event::Reserved { job, ahead_of: other, .. }
         | Event::GaveWay { job, to: other, .. }

@@ -47,6 +47,7 @@ impl<'a> EventView<'a> {
             Event::DependencyMet { .. } => "dependency_met",
             Event::TaskCancelled { .. } => "task_cancelled",
             Event::TaskWarned { .. } => "task_warned",
+            Event::TaskEntered { .. } => "task_entered",
             Event::Drained(_) => "drained",
             Event::DrainNeared { .. } => "drain_neared",
             Event::DrainBegan { .. } => "drain_began",
@@ -79,6 +80,7 @@ impl<'a> EventView<'a> {
             | Event::DependencyMet { owner, .. }
             | Event::TaskCancelled { owner, .. }
             | Event::TaskWarned { owner, .. }
+            | Event::TaskEntered { owner, .. }
             | Event::Reserved { owner, .. }
             | Event::Unreserved { owner, .. }
             | Event::GaveWay { owner, .. }
@@ -151,6 +153,7 @@ impl<'a> EventView<'a> {
                 put_task(map, *task)?;
                 put!(map, "signal": signal, "seconds_left": seconds(*left));
             }
+            Event::TaskEntered { task, .. } => put_task(map, *task)?,
             Event::JobUpdated { from, to, by, .. } => {
                 put!(map, "changes": words.changes(from, to), "new_queue": names.queue(to.queue), "by": by);
             }

@@ -99,6 +99,14 @@ impl<'a> Words<'a> {
                 signal_name(*signal),
                 Elapsed(*left)
             ),
+            Event::TaskEntered { task, owner } => {
+                write!(
+                    f,
+                    "{} runs a command inside {}",
+                    self.names.user(owner.user),
+                    self.task(*task)
+                )
+            }
             Event::TaskCancelled { job, task, by, .. } => {
                 write!(f, "{} is cancelled by {by}", target(*job, Some(*task)))
             }

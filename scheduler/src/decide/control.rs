@@ -37,6 +37,14 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Only for the record, since the command takes no room of its own.
+    pub fn note_entry(&mut self, now: Time, task: TaskId) {
+        self.advance(now);
+        if let Some(owner) = self.slots.get(&task.job).map(|&slot| self.jobs[slot].owner()) {
+            self.events.push((self.now, Event::TaskEntered { task, owner }));
+        }
+    }
+
     /// Who has held the whole job, if anyone has.
     pub fn held_by(&self, job: JobId) -> Option<&Name> {
         self.jobs[*self.slots.get(&job)?].held_by()

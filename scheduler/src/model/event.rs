@@ -92,6 +92,11 @@ pub enum Event {
         signal: i32,
         left: Millis,
     },
+    /// Its owner runs a further command inside it.
+    TaskEntered {
+        task: TaskId,
+        owner: Owner,
+    },
     /// It takes the place of any other drain of the same node or GPU.
     Drained(Box<Drain>),
     /// A planned drain is so near that some waiting task would no longer end before it.

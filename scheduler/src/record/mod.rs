@@ -30,6 +30,7 @@ impl Scheduler {
             Event::TaskStopping { task, cause, .. } => self.apply_stop(*task, cause)?,
 
             Event::TaskWarned { task, .. } => self.apply_warning(*task)?,
+            Event::TaskEntered { .. } => {}
             Event::TaskCancelled { job, task, .. } => {
                 self.apply_cancel_task(*self.slots.get(job)?, *task)?
             }

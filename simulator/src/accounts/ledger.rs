@@ -108,6 +108,7 @@ impl Ledger {
             | Event::PriorityChanged { .. }
             | Event::TaskStopping { .. }
             | Event::TaskWarned { .. }
+            | Event::TaskEntered { .. }
             | Event::Waiting { .. }
             | Event::Reserved { .. }
             | Event::Unreserved { .. }
