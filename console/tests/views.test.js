@@ -138,7 +138,7 @@ test("long lists are paged and searched", async (t) => {
   await hasRows(1);
   await page.goto("/nodes?page=2");
   await hasRows(10);
-  daemon.allot("drain n-60 --reason repairs");
+  daemon.allot("drain --node n-60 --reason repairs");
   await sees(page, "tr", "n-60", "drained");
   await click("n-60");
   await sees(page, "h1", "n-60", "drained");
