@@ -15,7 +15,7 @@ use axum::serve::IncomingStream;
 use nix::unistd::{Gid, Group, Uid, User};
 use std::collections::HashMap;
 use std::ffi::CString;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use tokio::net::unix::UCred;
 use tokio::net::{UnixListener, UnixStream};
@@ -23,16 +23,23 @@ use tokio::net::{UnixListener, UnixStream};
 /// How long a change to a user's groups may go unnoticed.
 const LOOKUP_LIFETIME: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy)]
-pub struct Peer(Option<UCred>);
+/// One connection. Its limits are read once, since that costs more than the rest of a submission.
+#[derive(Clone)]
+pub struct Peer(Option<UCred>, Arc<OnceLock<ResourceLimits>>);
 
 impl Peer {
     pub fn of(socket: &UnixStream) -> Self {
-        Self(socket.peer_cred().ok())
+        Self(socket.peer_cred().ok(), Arc::default())
+    }
+
+    pub fn limits(&self) -> anyhow::Result<ResourceLimits> {
+        let limits = self.1.get().cloned().map_or_else(|| self.read_limits(), Ok)?;
+        self.1.get_or_init(|| limits.clone());
+        Ok(limits)
     }
 
     /// The kernel is asked and not the client, so that nobody gains a limit through the daemon.
-    pub fn limits(self) -> anyhow::Result<ResourceLimits> {
+    fn read_limits(&self) -> anyhow::Result<ResourceLimits> {
         match self.0.and_then(|peer| Some((peer.pid()?, peer.uid()))) {
             Some((pid @ 1.., uid)) if crate::state_dir::is_root() => ResourceLimits::of(pid, uid)
                 .context("cannot read your resource limits: the process that connected has ended, or is setuid"),
