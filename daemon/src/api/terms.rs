@@ -58,8 +58,7 @@ impl NewTerms {
 pub(super) fn accepted(engine: &Engine, id: JobId) -> Accepted {
     let (scheduler, words) = (&engine.scheduler, Words::live(&engine.scheduler));
     let note = scheduler.beyond_capacity(id).zip(scheduler.spec(id)).map(|(short, spec)| {
-        let knobs = &scheduler.policy().preemption;
-        let exposed = knobs.enabled && !knobs.observe_only && scheduler.queue_policy(spec.queue).is_some_and(|queue| queue.preemptible);
+        let exposed = scheduler.policy().preemption.acts() && scheduler.queue_policy(spec.queue).is_some_and(|queue| queue.preemptible);
         format!(
             "job {id} can only ever run on borrowed room{}: a task asks {}, and the capacity of {} is {}",
             if exposed { ", where it may be preempted" } else { "" },

@@ -16,8 +16,7 @@ pub struct Tenant {
 impl Scheduler {
     /// What runs on a node, in the order of the jobs. `None` if there is no such node.
     pub fn tenants(&self, node: &str) -> Option<Vec<Tenant>> {
-        let at = self.names().nodes.iter().position(|name| name == node)?;
-        let (_, node) = self.nodes.iter().enumerate().nth(at).filter(|(_, node)| node.present)?;
+        let node = self.nodes.get(self.names.find_node(node)?.index()).filter(|it| it.present)?;
         let mut tenants = BTreeMap::new();
         for (_, resident) in node.residents.iter() {
             let job = &self.jobs[resident.job];
