@@ -129,7 +129,7 @@ async fn a_reboot_is_told_until_the_next_start() {
 async fn while_nothing_can_be_written_starts_are_refused_and_exits_kept() {
     let mut rig = Rig::new().await;
     rig.start(1, &format!("echo $$ >pid; {AWAIT_GO}; exit 3")).await;
-    let task = rig.pid_in("pid").await;
+    rig.pid_in("pid").await;
     let runner = Pid::from_raw(rig.runner_pid(2).await);
     let limit_files = |current| {
         let limit = Rlimit { current, ..rustix::process::getrlimit(Resource::Fsize) };
@@ -139,12 +139,13 @@ async fn while_nothing_can_be_written_starts_are_refused_and_exits_kept() {
     limit_files(Some(0));
     assert!(matches!(rig.complete(rig.script(3, "touch ran")).await, Exit::Refused(_)));
     assert!(!rig.path("ran").exists());
-    rig.disconnect().await;
     rig.go();
-    until("the task to be reaped", || stat(task).is_none().then_some(())).await;
+    assert_eq!(rig.exit(1).await, Exit::Code(3));
+    // Between two daemons it has no task, and would leave but for that exit.
+    assert!(exits(&rig.connect().await).contains(&(run(1), Exit::Code(3))));
 
     limit_files(rustix::process::getrlimit(Resource::Fsize).current);
-    assert!(exits(&rig.connect().await).contains(&(run(1), Exit::Code(3))));
+    rig.connect().await;
     assert_eq!(rig.complete(rig.script(4, "true")).await, Exit::Code(0));
 }
 
