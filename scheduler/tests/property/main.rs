@@ -12,9 +12,9 @@ mod ledger;
 mod limits;
 mod world;
 
+use std::ops::Range;
 use world::World;
 
-const DEFAULT_RUNS: u64 = 40;
 /// Each once found a fault that the first runs miss.
 const HARD_SEEDS: [u64; 7] = [1_085, 2_270, 500_049, 501_189, 503_835, 605_405, 701_812];
 const STEPS: usize = 120;
@@ -23,20 +23,38 @@ fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("the setting is a number"))
 }
 
-#[test]
-fn every_promise_holds_under_random_inputs() {
+/// `default` seeds, unless the settings choose others.
+fn seeds(default: u64) -> Range<u64> {
     let first = setting("ALLOT_PROPERTY_SEED").unwrap_or(0);
-    let seeds = first..first + setting("ALLOT_PROPERTY_RUNS").unwrap_or(DEFAULT_RUNS);
+    first..first + setting("ALLOT_PROPERTY_RUNS").unwrap_or(default)
+}
+
+fn run_all(seeds: impl Iterator<Item = u64>, is_cross_examined: bool) {
+    let mut runs = 0;
     let fails = |&seed: &u64| {
+        runs += 1;
         let run = || {
-            let mut world = World::new(seed);
+            let mut world = World::new(seed, is_cross_examined);
             (0..STEPS).for_each(|_| world.step());
             world.wind_up();
         };
         std::panic::catch_unwind(run).inspect_err(|_| eprintln!("that was seed {seed}")).is_err()
     };
-    let failed: Vec<_> = seeds.chain(HARD_SEEDS).filter(fails).take(20).collect();
+    let failed: Vec<_> = seeds.filter(fails).take(20).collect();
+    println!("{} steps in {runs} runs", runs * STEPS);
     assert!(failed.is_empty(), "run again with ALLOT_PROPERTY_SEED set to one of {failed:?}");
+}
+
+#[test]
+fn every_promise_holds_under_random_inputs() {
+    let seeds = seeds(40);
+    run_all(seeds.clone().chain(HARD_SEEDS), true);
     let seen = answers::REMEDIES_SEEN.lock().unwrap();
-    assert!(first > 0 || seen.len() == answers::KINDS_OF_REMEDY, "only these came up: {seen:?}");
+    let saw_all = seen.len() == answers::KINDS_OF_REMEDY;
+    assert!(seeds.start > 0 || saw_all, "only these came up: {seen:?}");
+}
+
+#[test]
+fn every_invariant_holds_over_many_more() {
+    run_all(seeds(100), false);
 }

@@ -8,10 +8,13 @@ use crate::{controls, guarantees, limits};
 use allot_scheduler::*;
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// Far more inputs than a run's tasks need in order to end.
 const ENDLESS: usize = 5_000;
+
+static IS_TRACED: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("ALLOT_PROPERTY_TRACE").is_some());
 
 fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
     postcard::from_bytes(&postcard::to_stdvec(value).unwrap()).unwrap()
@@ -21,7 +24,8 @@ fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
 #[derive(Clone, Default)]
 struct Watched {
     scheduler: Scheduler,
-    replay: Replay,
+    /// Only in a run that is cross-examined.
+    replay: Option<Replay>,
     ledger: Ledger,
     opened_jobs: BTreeSet<JobId>,
 }
@@ -31,7 +35,7 @@ impl Watched {
     fn settle(&mut self) -> Vec<(Time, Event)> {
         while self.scheduler.next_placement().is_some() {}
         let events: Vec<_> = self.scheduler.drain_events().collect();
-        if std::env::var_os("ALLOT_PROPERTY_TRACE").is_some() {
+        if *IS_TRACED {
             events.iter().for_each(|(time, event)| eprintln!("{time} {event:?}"));
             eprintln!("--");
         }
@@ -39,7 +43,7 @@ impl Watched {
         scheduler.audit().unwrap();
         ledger.enter(scheduler, &events);
         for (time, event) in &events {
-            replay.apply(*time, &stored(event)).unwrap();
+            replay.iter_mut().for_each(|replay| replay.apply(*time, &stored(event)).unwrap());
             match event {
                 Event::TaskStarted(start) => {
                     controls::check_start(scheduler, start);
@@ -62,12 +66,15 @@ impl Watched {
                 _ => {}
             }
         }
-        assert_eq!(self.replayed().checkpoint(), self.scheduler.checkpoint(), "the replay differs");
+        if self.replay.is_some() {
+            let replayed = self.replayed().checkpoint();
+            assert_eq!(replayed, self.scheduler.checkpoint(), "the replay differs");
+        }
         events
     }
 
     fn replayed(&self) -> Scheduler {
-        let mut replayed = self.replay.clone().finish();
+        let mut replayed = self.replay.clone().unwrap().finish();
         replayed.advance(self.scheduler.now());
         replayed
     }
@@ -76,7 +83,7 @@ impl Watched {
     fn restart(&mut self, from_checkpoint: bool) {
         let checkpoint = self.scheduler.checkpoint();
         if from_checkpoint {
-            self.replay = Replay::from_checkpoint(stored(&checkpoint)).unwrap();
+            self.replay = Some(Replay::from_checkpoint(stored(&checkpoint)).unwrap());
         }
         let restarted = self.replayed();
         assert_eq!(restarted.checkpoint(), checkpoint, "the restored state differs");
@@ -164,11 +171,19 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64) -> Self {
+    /// Every invariant is checked after each step. A run that is cross-examined also compares each
+    /// state with its replay, restarts, tries remedies and lets preemption settle, which is slow.
+    pub fn new(seed: u64, is_cross_examined: bool) -> Self {
         let mut dice = Dice::new(seed);
-        let crowd =
-            if dice.at_times(Feature::ManyShapes, 4) { 120 } else { dice.pick(&[6, 12, 25]) };
-        let mut world = Self { dice, watched: Watched::default(), now: 0, crowd };
+        // A check costs in proportion to the jobs, so a long campaign is mostly of small runs.
+        let crowd = match is_cross_examined || dice.one_in(30) {
+            true if dice.at_times(Feature::ManyShapes, 4) => 120,
+            true => dice.pick(&[6, 12, 25]),
+            false => dice.pick(&[3, 4, 6]),
+        };
+        let replay = is_cross_examined.then(Replay::default);
+        let watched = Watched { replay, ..Watched::default() };
+        let mut world = Self { dice, watched, now: 0, crowd };
         let Self { dice, watched, .. } = &mut world;
         watched.scheduler.configure(0, Arc::new(dice.policy()));
         let count = dice.pick(&[1, 1, 2, 4]);
@@ -190,6 +205,9 @@ impl World {
         }
         self.watched.scheduler.advance(self.now);
         self.watched.settle();
+        if self.watched.replay.is_none() {
+            return;
+        }
         self.ask_everything();
         if self.dice.one_in(20) {
             self.watched.restart(self.dice.one_in(2));
