@@ -147,7 +147,8 @@ impl Scheduler {
         if held {
             return Code::Reserved;
         }
-        let usual = if possible { Code::NoRoom } else { Code::TooLarge };
+        let usual =
+            if possible || self.is_crowded_out(demand) { Code::NoRoom } else { Code::TooLarge };
         self.outage_reason(demand, possible).map_or(usual, |reason| reason.code())
     }
 
@@ -251,9 +252,14 @@ impl Scheduler {
     fn node_reason(&self, shape: ShapeId, verdict: Code) -> Option<Reason> {
         let demand = &self.shapes.demands[shape];
         match verdict {
-            Code::TooLarge => Some(self.too_large(demand)),
+            Code::TooLarge => {
+                self.exclusion(&self.nodes, demand).or_else(|| Some(self.too_large(demand)))
+            }
             Code::Drain | Code::Unavailable => {
                 self.outage_reason(demand, self.rooms.total.witness(shape).is_some())
+            }
+            Code::NoRoom if self.rooms.total.witness(shape).is_none() => {
+                self.exclusion(&self.nodes, demand)
             }
             Code::Reserved => self.held_on(self.rooms.held.witness(shape)?, demand),
             _ => {
@@ -270,6 +276,9 @@ impl Scheduler {
     /// What keeps a task off one node, limits aside.
     pub(crate) fn reason_on(&self, id: NodeId, demand: &Demand) -> Option<Reason> {
         let node = self.node(id);
+        if let found @ Some(_) = self.exclusion(std::slice::from_ref(node), demand) {
+            return found;
+        }
         if !node.has_labels(demand) {
             return Some(Reason::NoNode { selector: demand.selector.clone() });
         }

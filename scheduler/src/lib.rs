@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `model` | inputs, events and reasons |
 //! | `state`, `index` | what is kept, and what finds things in it quickly |
-//! | `check` | each rule that can make a task wait, once |
+//! | `check`, `neighbours` | each rule that can make a task wait, once |
 //! | `decide`, `preemption` | turn inputs into events |
 //! | `record` | applies events, the only way that recorded state changes |
 //! | `read` | answers questions, makes checkpoints and audits the books |
@@ -15,6 +15,7 @@ mod decide;
 mod explain;
 mod index;
 mod model;
+mod neighbours;
 mod preemption;
 mod read;
 mod record;
@@ -24,7 +25,7 @@ mod state;
 pub use explain::*;
 pub use model::*;
 pub use preemption::{Borrower, Guarantee, QueueLoad, QueueShare, Recourse, Share, ideal_shares};
-pub use read::{Checkpoint, Presence, Reasons, Tenant};
+pub use read::{Checkpoint, Presence, Reasons, Survey, Tenant};
 pub use record::{Inconsistent, Replay};
 pub use scheduler::Scheduler;
 

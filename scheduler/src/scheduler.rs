@@ -55,6 +55,7 @@ pub struct Scheduler {
     pub(crate) yielding_reservations: u32,
     pub(crate) promised_nodes: BTreeSet<NodeId>,
     pub(crate) outages: Outages,
+    pub(crate) marks: Marks,
     /// What jobs wait for under their terms, each with the job that waits.
     pub(crate) awaited: BTreeSet<(Awaited, JobId)>,
 
@@ -102,6 +103,7 @@ impl Scheduler {
             yielding_reservations: 0,
             promised_nodes: BTreeSet::new(),
             outages: Outages::default(),
+            marks: Marks::default(),
             awaited: BTreeSet::new(),
             agenda: Agenda::default(),
             counts: Counts::default(),
@@ -141,6 +143,11 @@ impl Scheduler {
         &self.names.names
     }
 
+    pub fn has_node(&self, name: &str) -> bool {
+        self.names.find_node(name).is_some_and(|id| self.node(id).present)
+    }
+
+    /// What the nodes have together, or the full size where the policy gives one.
     pub fn total(&self) -> &Resources {
         &self.total
     }

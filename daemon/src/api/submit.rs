@@ -189,7 +189,7 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         retries: group.retries,
         max_running,
         after: group.after.into(),
-        selector: Some(Arc::new(group.selector)),
+        selector: (!group.selector.is_empty()).then(|| Arc::new(group.selector.into())),
         request: defaults.request,
     })
 }

@@ -103,6 +103,6 @@ fn from_file(group: &Group<Amounts>, command: &[String]) -> NewGroup {
         time_limit_ms: group.time_limit,
         retries: group.retries,
         after: group.after.to_vec(),
-        selector: group.selector.as_deref().cloned().unwrap_or_default(),
+        selector: group.selector.as_ref().map(|it| it.labels.clone()).unwrap_or_default(),
     }
 }

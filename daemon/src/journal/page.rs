@@ -42,6 +42,7 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
             [Some(task.job), Some(reclaim.for_job)]
         }
         Event::TaskStopping { task, .. }
+        | Event::StopRefused { task, .. }
         | Event::TaskWarned { task, .. }
         | Event::TaskEntered { task, .. } => [Some(task.job), None],
         Event::JobFinished(status) => [Some(status.id), None],
@@ -58,6 +59,8 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         | Event::BackoffEnded { job, .. }
         | Event::JobUpdated { job, .. }
         | Event::JobHeld { job, .. }
+        | Event::GroupResized { job, .. }
+        | Event::ShieldLifted { job, .. }
         | Event::JobReleased { job, .. }
         | Event::DependencyMet { job, .. }
         | Event::TaskCancelled { job, .. }
@@ -66,6 +69,7 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         | Event::PromiseBroken { job, .. } => [Some(*job), None],
         Event::Configured(_)
         | Event::NodesChanged { .. }
+        | Event::ResourcesNamed { .. }
         | Event::QueueCreated { .. }
         | Event::QueueRemoved { .. }
         | Event::JobRejected { .. }

@@ -83,8 +83,8 @@ impl Writer {
         names: &Names,
         private: impl FnOnce() -> Private,
     ) {
-        let renamed =
-            matches!(event, Event::NodesChanged { .. }) && self.resources != names.resources;
+        let renamed = matches!(event, Event::NodesChanged { .. } | Event::ResourcesNamed { .. })
+            && self.resources != names.resources;
         if renamed {
             self.resources.clone_from(&names.resources);
         }

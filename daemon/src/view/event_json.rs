@@ -42,6 +42,10 @@ impl<'a> EventView<'a> {
             Event::BackoffEnded { .. } => "backoff_ended",
             Event::JobFinished(_) => "job_finished",
             Event::JobUpdated { .. } => "job_updated",
+            Event::GroupResized { .. } => "group_resized",
+            Event::StopRefused { .. } => "stop_refused",
+            Event::ShieldLifted { .. } => "shield_lifted",
+            Event::ResourcesNamed { .. } => "resources_named",
             Event::JobHeld { .. } => "job_held",
             Event::JobReleased { .. } => "job_released",
             Event::DependencyMet { .. } => "dependency_met",
@@ -76,6 +80,9 @@ impl<'a> EventView<'a> {
             | Event::BackoffEnded { owner, .. }
             | Event::JobUpdated { owner, .. }
             | Event::JobHeld { owner, .. }
+            | Event::GroupResized { owner, .. }
+            | Event::StopRefused { owner, .. }
+            | Event::ShieldLifted { owner, .. }
             | Event::JobReleased { owner, .. }
             | Event::DependencyMet { owner, .. }
             | Event::TaskCancelled { owner, .. }
@@ -101,6 +108,7 @@ impl<'a> EventView<'a> {
             Event::QueueRemoved { queue } => (Some(names.queue(*queue)), None),
             Event::Configured(_)
             | Event::NodesChanged { .. }
+            | Event::ResourcesNamed { .. }
             | Event::Drained(_)
             | Event::DrainNeared { .. }
             | Event::DrainBegan { .. }
@@ -165,6 +173,14 @@ impl<'a> EventView<'a> {
                 put_any_attempt(map, Some(*task))?;
                 put!(map, "by": by);
             }
+            Event::GroupResized { group, from, to, .. } => {
+                put!(map, "group": group, "from": from, "to": to)
+            }
+            Event::StopRefused { task, cause, .. } => {
+                put_task(map, *task)?;
+                put!(map, "cause": cause);
+            }
+            Event::ResourcesNamed { names } => put!(map, "names": names),
             Event::DependencyMet { awaited, .. } => put!(map, "after": awaited.job),
             Event::Drained(drain) => {
                 put!(map, "node": names.node(drain.node), "gpu": drain.gpu, "planned": drain.planned.map(timestamp));
@@ -224,6 +240,7 @@ impl<'a> EventView<'a> {
             | Event::QueueCreated { .. }
             | Event::QueueRemoved { .. }
             | Event::BackoffEnded { .. }
+            | Event::ShieldLifted { .. }
             | Event::GaveWay { .. } => {}
         }
         Ok(())

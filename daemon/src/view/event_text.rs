@@ -269,6 +269,26 @@ impl<'a> Words<'a> {
                     listed(&present.iter().map(offer).chain(gone).collect::<Vec<_>>())
                 )
             }
+            Event::ResourcesNamed { names } => write!(f, "the resources are now {}", listed(names)),
+            Event::GroupResized { job, group, from, to, added, .. } => match added {
+                Some(new) => write!(
+                    f,
+                    "job {job} gains {to} x {} of {}",
+                    new.kind,
+                    self.request(&new.request)
+                ),
+                None => write!(
+                    f,
+                    "group {group} of job {job} goes from {from} to {}",
+                    counted(*to, "task")
+                ),
+            },
+            Event::StopRefused { task, cause, .. } => write!(
+                f,
+                "{} runs on, and its job is spared for a while: {cause}",
+                self.task(*task)
+            ),
+            Event::ShieldLifted { job, .. } => write!(f, "job {job} may be preempted again"),
             Event::QueueCreated { path } => {
                 write!(f, "queue {path} was made from its parent's template, for a new job")
             }
@@ -295,6 +315,7 @@ impl<'a> Words<'a> {
             Via::Guarantee => "a reservation gave way to it",
             Via::Backfill => "its time limit lets it backfill reserved room",
             Via::BeforeDrain => "it will end before its GPU is drained",
+            Via::Adopted => "it was found running there",
             Via::Preemption => "preemption had cleared its room",
         })?;
         f.write_str(if start.borrowed {
@@ -341,7 +362,8 @@ impl<'a> Words<'a> {
             .demand
             .selector
             .as_deref()
-            .map_or(Ok(()), |selector| write!(f, " for {}", labels(selector)))?;
+            .filter(|wanted| !wanted.labels.is_empty())
+            .map_or(Ok(()), |wanted| write!(f, " for {}", labels(&wanted.labels)))?;
         match (reason, check.level) {
             (Some(reason), _) => {
                 write!(f, " waits on {}: {}", reason.code().as_str(), self.reason(reason))

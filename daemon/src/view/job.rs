@@ -144,7 +144,7 @@ impl JobView {
             retries: group.retries,
             array_limit: group.max_running.map(Into::into),
             unsuccessful: None,
-            selector: group.selector.as_deref().cloned().unwrap_or_default(),
+            selector: group.selector.as_ref().map(|it| it.labels.clone()).unwrap_or_default(),
             counts,
         };
         Self {

@@ -156,10 +156,16 @@ impl<'a> Words<'a> {
                 self.names.node(*node),
                 self.number(short.resource, short.limit)
             ),
-            Reason::NoNode { selector: Some(wanted) } => {
-                write!(f, "no node has the labels {}", labels(wanted))
+            Reason::NoNode { selector: Some(wanted) } if !wanted.labels.is_empty() => {
+                write!(f, "no node has the labels {}", labels(&wanted.labels))
             }
-            Reason::NoNode { selector: None } => f.write_str("there is no node"),
+            Reason::NoNode { .. } => f.write_str("there is no node"),
+            Reason::Excluded { causes, .. } => {
+                let cause =
+                    |(what, nodes): &(Name, u32)| format!("{what} ({})", counted(*nodes, "node"));
+                let causes: Vec<_> = causes.iter().map(cause).collect();
+                write!(f, "every node is ruled out, by {}", listed(&causes))
+            }
             Reason::Limit { level, shortfall: short } => write!(
                 f,
                 "it asks {}, and {} uses {} of {} under its {}",

@@ -92,7 +92,7 @@ impl<'a> Words<'a> {
             Refusal::NoNode { selector } => write!(
                 f,
                 "it can never run: no node has the labels {}",
-                selector.as_deref().map(labels).unwrap_or_default()
+                selector.as_deref().map(|it| labels(&it.labels)).unwrap_or_default()
             ),
             Refusal::TooLong { queue, asked, limit } => write!(
                 f,

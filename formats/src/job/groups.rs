@@ -77,7 +77,7 @@ fn group(node: &Node) -> Result<Group<Amounts>> {
     node.set("time", &mut group.time_limit, |time| time.or_none(Node::positive_duration))?;
     node.set("retries", &mut group.retries, Node::integer)?;
     let selector = node.optional("selector", Node::labels)?;
-    group.selector = selector.filter(|labels| !labels.is_empty()).map(Arc::new);
+    group.selector = selector.filter(|labels| !labels.is_empty()).map(|it| Arc::new(it.into()));
     Ok(group)
 }
 

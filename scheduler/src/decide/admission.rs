@@ -125,7 +125,7 @@ impl Scheduler {
         }
     }
 
-    fn admit(
+    pub(super) fn admit(
         &self,
         submission: &Submission,
     ) -> Result<(Target, smallvec::SmallVec<[Group; 1]>), Refusal> {
@@ -193,7 +193,7 @@ impl Scheduler {
         })
     }
 
-    fn resolve_group(
+    pub(super) fn resolve_group(
         &self,
         group: &Group<Amounts>,
         policy: &QueuePolicy,
@@ -208,7 +208,7 @@ impl Scheduler {
             retries: group.retries,
             max_running: group.max_running,
             after: group.after.clone(),
-            selector: group.selector.clone().filter(|labels| !labels.is_empty()),
+            selector: group.selector.clone(),
         })
     }
 

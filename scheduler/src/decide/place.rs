@@ -22,6 +22,9 @@ impl Scheduler {
     pub fn next_placement(&mut self) -> Option<TaskId> {
         loop {
             self.follow_drains();
+            if !self.marks.stale.is_empty() && self.follow_marks() {
+                self.drop_hopeless_holds();
+            }
             self.release_outranked();
             match self
                 .held_choice()
@@ -148,7 +151,7 @@ impl Scheduler {
         }
         let open = self.rooms.open.find(shape, &self.nodes, &self.shapes);
         if let Some(node) = open.filter(|_| self.passes_limits(member, &need, Standing::Ordinary)) {
-            return Some((node, Via::FreeRoom));
+            return Some((self.preferred(shape, node), Via::FreeRoom));
         }
         if !entitled || !self.passes_limits(member, &need, Standing::Entitled) {
             return None;
@@ -159,7 +162,7 @@ impl Scheduler {
         ))
     }
 
-    fn start(&mut self, choice: Choice) -> TaskId {
+    pub(super) fn start(&mut self, choice: Choice) -> TaskId {
         if matches!(choice.via, Via::Guarantee | Via::Reservation) {
             self.note_giving_way(&choice);
         }

@@ -27,6 +27,7 @@ impl Scheduler {
                 );
             }
         }
+        self.agenda.filling = None;
         self.settle_rooms();
         self.rooms.yielded.flipped.clear();
         // Whether a task would fit but for an outage is in none of the views.

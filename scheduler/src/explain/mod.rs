@@ -21,6 +21,7 @@ impl Scheduler {
     /// Forgets which nodes were looked at last, so that equal states give equal answers however they
     /// were reached.
     pub fn forget_searches(&mut self) {
+        self.follow_marks();
         let shapes: Vec<_> = self.shapes.demands.iter().map(|(id, _)| id).collect();
         shapes.into_iter().for_each(|shape| self.rooms.doubt(shape));
         self.settle_rooms();

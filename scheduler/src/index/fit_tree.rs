@@ -55,6 +55,26 @@ impl FitTree {
         }
     }
 
+    /// The accepted leaf that holds `request` most times.
+    pub fn roomiest(&self, request: &Resources, accept: &impl Fn(usize) -> bool) -> Option<usize> {
+        let times = |at: usize| {
+            self.rooms.get(at).filter(|room| request.fits_in(room)).map(|it| request.times_in(it))
+        };
+        let (mut best, mut branches) = ((None, None), vec![(times(1), 1)]);
+        while let Some((most, at)) = branches.pop() {
+            if most <= best.0 {
+                continue;
+            }
+            if at < self.width() {
+                let [left, right] = [2 * at, 2 * at + 1].map(|below| (times(below), below));
+                branches.extend(if right.0 > left.0 { [left, right] } else { [right, left] });
+            } else if accept(at - self.width()) {
+                best = (most, Some(at - self.width()));
+            }
+        }
+        best.1
+    }
+
     /// A leaf that comes near to holding `request`, found by one walk down the more promising side.
     pub fn closest(&self, request: &Resources) -> usize {
         let mut at = 1;

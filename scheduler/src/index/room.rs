@@ -159,6 +159,11 @@ impl Room {
             .map(NodeId::at)
     }
 
+    /// The node that has room for most such tasks.
+    pub fn roomiest(&self, demand: &Demand, nodes: &[Node]) -> Option<NodeId> {
+        self.tree.roomiest(&demand.request, &|at| nodes[at].matches(demand)).map(NodeId::at)
+    }
+
     pub fn closest(&self, demand: &Demand, nodes: &[Node]) -> Option<NodeId> {
         let at = self.tree.closest(&demand.request);
         nodes

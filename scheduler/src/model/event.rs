@@ -14,6 +14,10 @@ pub enum Event {
         present: Vec<NodeSpec>,
         gone: Vec<NodeId>,
     },
+    /// These are now the names of the resources, though no node need have them.
+    ResourcesNamed {
+        names: Vec<Name>,
+    },
     /// A leaf made on demand from its parent's template.
     QueueCreated {
         path: Name,
@@ -57,6 +61,15 @@ pub enum Event {
         from: Box<JobSpec>,
         to: Box<JobSpec>,
         by: Name,
+    },
+    /// A group has gained or lost waiting tasks. One that is new is `added`, with none.
+    GroupResized {
+        job: JobId,
+        owner: Owner,
+        group: u16,
+        from: u32,
+        to: u32,
+        added: Option<Box<crate::Group>>,
     },
     /// The job, or one of its waiting tasks, starts nothing until it is released.
     JobHeld {
@@ -121,6 +134,16 @@ pub enum Event {
         cause: StopCause,
         /// `None` leaves it to the cluster.
         grace: Option<Millis>,
+    },
+    /// The cluster would not end a victim. It runs on, and what its job now runs is shielded.
+    StopRefused {
+        task: TaskId,
+        owner: Owner,
+        cause: Box<str>,
+    },
+    ShieldLifted {
+        job: JobId,
+        owner: Owner,
     },
     TaskEnded(TaskEnd),
     /// The verdict of one check on one demand has changed. `None` means that it now passes.
@@ -216,6 +239,8 @@ pub enum Via {
     Preemption,
     /// It has a GPU that is planned to drain after its time limit.
     BeforeDrain,
+    /// It was found running.
+    Adopted,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The values that cross the scheduler's boundary. None of them holds a rule.
 
+mod constraints;
 mod counts;
 mod drain;
 mod endings;
@@ -14,6 +15,7 @@ mod spec;
 mod status;
 mod terms;
 
+pub use constraints::*;
 pub use counts::*;
 pub use drain::*;
 pub use endings::*;

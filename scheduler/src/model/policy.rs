@@ -27,6 +27,9 @@ pub struct Policy {
     pub backfill: Backfill,
     /// A task that asks for more bytes than this is counted as large.
     pub large_task_memory: u64,
+    pub placement: Placement,
+    /// What percentages refer to in each resource named here, in place of what the nodes have.
+    pub full_size: Amounts,
 }
 
 impl Policy {
@@ -39,6 +42,8 @@ impl Policy {
             preemption: Preemption::default(),
             backfill: Backfill::default(),
             large_task_memory: 8 << 30,
+            placement: Placement::Any,
+            full_size: Amounts::new(),
         }
     }
 }
@@ -258,4 +263,13 @@ impl Default for Backfill {
     fn default() -> Self {
         Self { enabled: true, blind_window: 3_600_000 }
     }
+}
+
+/// Which of the nodes that have room a task gets.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Placement {
+    /// The one that is quickest to find.
+    Any,
+    Pack,
+    Spread,
 }

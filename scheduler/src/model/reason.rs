@@ -81,6 +81,10 @@ pub struct Demand {
 }
 
 impl Demand {
+    pub(crate) fn neighbours(&self) -> &[std::sync::Arc<crate::Neighbours>] {
+        self.selector.as_deref().map_or(&[], |constraints| &constraints.neighbours)
+    }
+
     /// With no more to it than a request and labels.
     pub fn plain(request: Resources, selector: Selector) -> Self {
         Self { request, opens_job: false, no_borrow: false, overruns: 0, selector }
@@ -173,6 +177,12 @@ pub enum Reason {
     NoNode {
         selector: Selector,
     },
+    /// No node suits it: how many each cause rules out, the most first. It is `crowded` if some node
+    /// would but for what runs there or nearby.
+    Excluded {
+        causes: Vec<(Name, u32)>,
+        crowded: bool,
+    },
     /// A user's cap where the level names a user, else a queue's max.
     Limit {
         level: Level,
@@ -250,6 +260,8 @@ impl Reason {
             Self::NoBorrow { .. } => Code::NoBorrow,
             Self::Backoff { .. } => Code::Backoff,
             Self::JobLimit { .. } => Code::JobLimit,
+            Self::Excluded { crowded: true, .. } => Code::NoRoom,
+            Self::Excluded { .. } => Code::TooLarge,
             Self::TooLarge { .. } | Self::NoNode { .. } => Code::TooLarge,
             Self::Limit { level: Level { user: Some(_), .. }, .. } => Code::UserLimit,
             Self::Limit { .. } => Code::QueueMax,

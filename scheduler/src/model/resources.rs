@@ -98,6 +98,11 @@ impl Resources {
         lacking.min_by_key(|&(at, asked)| fraction(room[at], asked)).map(|(at, _)| at)
     }
 
+    /// How many times `room` holds this request, as a [`fraction`].
+    pub(crate) fn times_in(&self, room: &Self) -> u64 {
+        self.present().map(|(at, asked)| fraction(room[at], asked)).fold(u64::MAX, u64::min)
+    }
+
     /// How much of this request `room` holds, by its scarcest resource, as a [`fraction`].
     pub(crate) fn coverage_in(&self, room: &Self) -> u64 {
         self.present().map(|(at, asked)| fraction(room[at], asked)).fold(WHOLE, u64::min)

@@ -1,4 +1,4 @@
-use crate::{Amounts, Identity, JobId, Millis, Name, QueueId, Resources, Terms};
+use crate::{Amounts, Constraints, Identity, JobId, Millis, Name, QueueId, Resources, Terms};
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
@@ -10,8 +10,8 @@ pub const MAX_GROUPS: usize = 1_000;
 pub const MAX_TASKS: u64 = 100_000_000;
 
 pub type Labels = BTreeMap<Name, Name>;
-/// Labels that a node must have.
-pub type Selector = Option<Arc<Labels>>;
+/// A task that has none may run anywhere, whatever the taints.
+pub type Selector = Option<Arc<Constraints>>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NodeSpec {
@@ -24,6 +24,9 @@ pub struct NodeSpec {
     /// that a task holds.
     pub unavailable: Amounts,
     pub labels: Labels,
+    /// How many of each mark are there beside those of allot's tasks. It is negative where a task
+    /// has lost one.
+    pub marks: Vec<(Name, i32)>,
 }
 
 /// `first`, `first + step` and so on, `count` in all.

@@ -107,6 +107,12 @@ impl Scheduler {
         let job = &self.jobs[slot];
         let (leaf, holder) = (job.spec.queue, self.holds_reservation(slot, group));
         let shape = self.classes[job.progress(group).seat?.class].key.shape;
+        // A promise leaves no mark, so a second might clear a node that the first will close.
+        if !self.shapes.demands[shape].neighbours().is_empty()
+            && !job.progress(group).promised.is_empty()
+        {
+            return None;
+        }
         let entitled = self.is_entitled(leaf, &job.group(group).request);
         let waiter =
             Waiter { leaf, member: job.member, shape, holder, entitled, among_users: false };

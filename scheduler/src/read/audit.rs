@@ -18,6 +18,7 @@ impl Scheduler {
     pub fn audit(&self) -> Result<(), String> {
         self.audit_books()?;
         self.audit_outages()?;
+        self.audit_marks()?;
         self.audit_verdicts()?;
         self.classes.iter().try_for_each(|(id, _)| self.audit_class(id))?;
         self.audit_holds()?;

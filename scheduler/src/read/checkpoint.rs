@@ -32,6 +32,7 @@ struct StoredNode {
     foreign: Resources,
     outage: Option<(Resources, Vec<Drain>)>,
     labels: Labels,
+    marks: Vec<(Name, i32)>,
     promises: Vec<(JobId, u16, Load)>,
 }
 
@@ -63,7 +64,8 @@ impl Scheduler {
             let kind = (demand.opens_job, demand.no_borrow, demand.overruns);
             (*level, *holder, request, kind, demand.selector.clone())
         });
-        let node = |node: &Node| StoredNode {
+        let node = |(id, node): (NodeId, &Node)| StoredNode {
+            marks: self.marks.given.get(&id).cloned().unwrap_or_default(),
             present: node.present,
             total: node.total,
             foreign: node.foreign,
@@ -106,7 +108,7 @@ impl Scheduler {
                 .filter(|(_, queue)| queue.guarded)
                 .map(|(id, _)| id)
                 .collect(),
-            nodes: self.nodes.iter().map(node).collect(),
+            nodes: (0..).map(NodeId).zip(&self.nodes).map(node).collect(),
             drains_as_of: self.outages.as_of,
             jobs: self.job_ids().iter().map(|id| job(&self.jobs[self.slots[id]])).collect(),
             reservations: reservations
@@ -150,6 +152,7 @@ impl Checkpoint {
         (scheduler.now, scheduler.last_job) = (self.now, self.last_job);
         for (at, node) in self.nodes.iter().enumerate() {
             scheduler.nodes.push(Node { labels: node.labels.clone(), ..Node::default() });
+            scheduler.marks.give(NodeId::at(at), &node.marks);
             scheduler.resize_node(NodeId::at(at), node.present, node.total, node.foreign);
             if let Some(stored) = node.outage.clone() {
                 scheduler.change_outage(NodeId::at(at), |outage| {

@@ -28,7 +28,7 @@ impl Scheduler {
     }
 
     /// The numbers come from the state as it is now, and the verdicts are the recorded ones.
-    fn reasons_behind(&self, first: GateId, reserved: Option<NodeId>) -> Reasons {
+    pub(super) fn reasons_behind(&self, first: GateId, reserved: Option<NodeId>) -> Reasons {
         let mut reasons = Reasons::new();
         for gate in self.gates.chain(first) {
             // A job that has reserved a node waits for that one, whichever has most room open.
@@ -51,7 +51,7 @@ impl Scheduler {
         reasons
     }
 
-    fn own_reason(&self, job: &Job) -> Option<Reason> {
+    pub(super) fn own_reason(&self, job: &Job) -> Option<Reason> {
         if let Some(node) = job.progress.iter().find_map(|progress| progress.promised.first()) {
             let tasks = job.progress.iter().map(|progress| progress.promised.len() as u32).sum();
             return Some(Reason::Reclaiming { node: *node, tasks });

@@ -45,6 +45,7 @@ impl Scheduler {
             Some(next) => self.release_gate(next),
             None => {
                 self.rooms.forget(gate.key.shape);
+                self.marks.unwatch(gate.key.shape, &self.shapes.demands[gate.key.shape]);
                 self.shapes.remove(gate.key.shape);
             }
         }

@@ -4,6 +4,7 @@
 mod capacity;
 mod changes;
 mod gates;
+mod growth;
 mod holds;
 mod jobs;
 mod limits;
@@ -46,6 +47,11 @@ impl Scheduler {
                 self.apply_dependency_met(*self.slots.get(job)?, awaited)
             }
             Event::JobSubmitted { job, spec, .. } => self.apply_submit(*job, spec)?,
+            Event::GroupResized { job, group, to, added, .. } => {
+                self.apply_resize(*self.slots.get(job)?, *group, *to, added.as_deref())?
+            }
+            Event::StopRefused { task, .. } => self.apply_stop_refused(*task)?,
+            Event::ShieldLifted { job, .. } => self.shield(*self.slots.get(job)?, false)?,
             Event::JobRejected { .. } => {}
             Event::PriorityChanged { job, to, .. } => {
                 self.apply_priority(*self.slots.get(job)?, *to)
@@ -89,6 +95,11 @@ impl Scheduler {
 
             Event::Configured(policy) => self.apply_policy(policy.clone()),
             Event::NodesChanged { present, gone } => self.apply_nodes(present, gone)?,
+            Event::ResourcesNamed { names } => {
+                self.names.names.resources.clone_from(names);
+                self.follow_full_size();
+                self.share_out();
+            }
             Event::QueueCreated { path } => self.apply_create_queue(path)?,
             Event::QueueRemoved { queue } => self.apply_remove_queue(*queue)?,
         }

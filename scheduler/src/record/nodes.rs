@@ -32,18 +32,20 @@ impl Scheduler {
         let names = self.resource_names_with(present.iter().flat_map(|spec| &spec.resources));
         let old_names = std::mem::replace(&mut self.names.names.resources, names.ok()?);
         let old_total = self.total;
-        let mut relabelled = false;
+        let (mut relabelled, mut resized) = (false, !gone.is_empty());
         for spec in present {
             let id = self.names.node(&spec.name);
             let node = grown_to(&mut self.nodes, id);
             relabelled |= node.labels != spec.labels;
             node.labels.clone_from(&spec.labels);
+            self.marks.give(id, &spec.marks);
             let resolve = |amounts| {
                 self.names()
                     .resolve(amounts, Resources::ZERO)
                     .min(&Resources::from_fn(|_| MAX_AMOUNT))
             };
             let (total, unavailable) = (resolve(&spec.resources), resolve(&spec.unavailable));
+            resized |= !self.node(id).present || self.node(id).total != total;
             self.resize_node(id, true, total, resolve(&spec.foreign));
             if self.node(id).outage.is_some() || !unavailable.is_zero() {
                 self.change_outage(id, |outage| outage.unavailable = unavailable.min(&total));
@@ -51,7 +53,11 @@ impl Scheduler {
         }
         for &id in gone {
             self.nodes.get(id.index())?;
+            self.marks.give(id, &[]);
             self.resize_node(id, false, Resources::ZERO, Resources::ZERO);
+        }
+        if relabelled || resized {
+            self.doubt_neighbours();
         }
         if relabelled {
             let selective =
@@ -68,6 +74,20 @@ impl Scheduler {
             self.rank_fair_jobs();
         }
         Some(())
+    }
+
+    /// What percentages refer to.
+    fn whole(&self) -> Resources {
+        self.names().resolve(&self.policy.full_size, self.offered.capped())
+    }
+
+    /// After the policy or the names of the resources have changed. It must be shared out afterwards.
+    pub(super) fn follow_full_size(&mut self) {
+        let whole = self.whole();
+        if std::mem::replace(&mut self.total, whole) != whole {
+            self.agenda.refit = self.subtree(ROOT);
+            self.rank_fair_jobs();
+        }
     }
 
     /// A fair queue measures a job's usage against the whole cluster.
@@ -90,7 +110,7 @@ impl Scheduler {
         let before = self.node(id).usable();
         self.offered.add(&self.node(id).total.clone(), -1);
         self.offered.add(&total, 1);
-        self.total = self.offered.capped();
+        self.total = self.whole();
         self.change_node(id, |node| {
             node.used -= &node.foreign;
             node.used += &foreign;

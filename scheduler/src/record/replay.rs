@@ -45,6 +45,7 @@ impl Replay {
         let mut scheduler = self.0;
         scheduler.forget_agenda();
         let shapes: Vec<_> = scheduler.shapes.demands.iter().map(|(id, _)| id).collect();
+        scheduler.follow_marks();
         scheduler.settle_rooms();
         for shape in shapes {
             scheduler.node_verdict(shape);

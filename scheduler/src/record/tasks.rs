@@ -45,7 +45,15 @@ impl Scheduler {
             slot,
             group,
             index,
-            Run { tries, node: start.node, started: self.now, stop: None, warned: false, place: 0 },
+            Run {
+                tries,
+                node: start.node,
+                started: self.now,
+                stop: None,
+                warned: false,
+                shielded: false,
+                place: 0,
+            },
         );
         if start.via == Via::BeforeDrain {
             self.lend_gpus(start, self.jobs[slot].spec.end_time(group, self.now));
@@ -82,12 +90,14 @@ impl Scheduler {
                 queue,
                 priority,
                 stopping: false,
+                shielded: run.shielded,
                 no_borrow,
                 started,
                 ends_by,
             };
             run.place = node.residents.insert(resident) as u32;
         });
+        self.count_marks(slot, group, run.node, 1);
         let progress = self.jobs[slot].progress_mut(group);
         progress.runs.insert(index, run, progress.counts.pending);
         self.book(member, |account| {
@@ -224,6 +234,7 @@ impl Scheduler {
         let run = job.progress.get_mut(usize::from(task.group))?.runs.remove(task.index)?;
         let (request, member) = (job.group(task.group).request, job.member);
         self.clear_timers(slot, task, &run);
+        self.count_marks(slot, task.group, run.node, -1);
         if self.node(run.node).outage.is_some() {
             self.take_back_gpus(run.node, task);
         }

@@ -98,6 +98,7 @@ impl Scheduler {
             }
         }
         self.policy = policy;
+        self.follow_full_size();
         self.share_out();
 
         unseated.iter().for_each(|&slot| self.sync_job(slot));

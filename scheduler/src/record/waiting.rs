@@ -138,6 +138,7 @@ impl Scheduler {
         self.shapes.ids.get(&demand).copied().unwrap_or_else(|| {
             let shape = self.shapes.insert(demand);
             self.rooms.doubt(shape);
+            self.marks.watch(shape, &self.shapes.demands[shape]);
             shape
         })
     }

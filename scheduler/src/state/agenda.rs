@@ -28,6 +28,8 @@ pub(crate) struct Agenda {
     /// Classes that gained or lost a task; those still waiting at the end count as refused.
     pub classes: Vec<ClassId>,
     pub offers: Vec<NodeId>,
+    /// The node that is being packed, and with what.
+    pub filling: Option<(crate::index::ShapeId, NodeId)>,
     /// New jobs, with the position of the event that accepted each.
     pub newcomers: Vec<(usize, JobId)>,
     /// Whether any event was recorded.

@@ -1,6 +1,8 @@
 use super::{JobSlot, Load, Outage, Rare};
-use crate::{Demand, Labels, Outlook, QueueId, Resources, Time};
+use crate::{Demand, Labels, Neighbours, Outlook, QueueId, Resources, Time};
 use slab::Slab;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub(crate) struct Node {
@@ -28,6 +30,8 @@ pub(crate) struct Node {
     /// The reservation's outlook when backfill last looked.
     pub outlook: Option<Outlook>,
     pub labels: Labels,
+    /// The rules of waiting tasks that what runs here or nearby breaks.
+    pub barred: Rare<BTreeSet<Arc<Neighbours>>>,
 }
 
 /// What became of a node's room during the present input.
@@ -48,6 +52,7 @@ pub(crate) struct Resident {
     pub queue: QueueId,
     pub priority: i32,
     pub stopping: bool,
+    pub shielded: bool,
     pub no_borrow: bool,
     pub started: Time,
     /// [`Time::MAX`] without a time limit.
@@ -89,18 +94,25 @@ impl Node {
         self.outage.as_ref().map_or(Resources::ZERO, |outage| outage.withheld)
     }
 
-    /// Whether it has the labels, and no drain closes it to the task.
+    /// Whether it meets the constraints, and no drain closes it to the task.
     #[inline]
     pub fn matches(&self, demand: &Demand) -> bool {
         self.outage.as_ref().is_none_or(|outage| demand.overruns < outage.closed_at)
-            && self.has_labels(demand)
+            && (demand.selector.is_none() || self.meets_constraints(demand))
+    }
+
+    #[inline(never)]
+    fn meets_constraints(&self, demand: &Demand) -> bool {
+        self.barring(demand).is_none() && self.has_labels(demand)
+    }
+
+    pub fn barring<'a>(&self, demand: &'a Demand) -> Option<&'a Arc<Neighbours>> {
+        demand.neighbours().iter().find(|&rule| self.barred.contains(rule))
     }
 
     #[inline]
     pub fn has_labels(&self, demand: &Demand) -> bool {
-        let has =
-            |wanted: &Labels| wanted.iter().all(|(key, value)| self.labels.get(key) == Some(value));
-        demand.selector.as_deref().is_none_or(has)
+        demand.selector.as_deref().is_none_or(|constraints| constraints.allow(&self.labels))
     }
 
     /// Whether the task would fit if the node were empty.
@@ -116,6 +128,6 @@ impl Node {
 
 impl Resident {
     pub fn is_exposed(&self) -> bool {
-        !self.stopping && !self.no_borrow
+        !self.stopping && !self.shielded && !self.no_borrow
     }
 }

@@ -1,7 +1,8 @@
 use super::{Load, RareWaits, Tries};
-use crate::{JobId, NodeId, Resources};
-use std::collections::BTreeMap;
+use crate::{JobId, Neighbours, NodeId, Resources};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 /// A value that is empty for most of its owners, and takes one word until it is first changed.
 #[derive(Clone)]
@@ -25,6 +26,7 @@ empty! {
     RareWaits = [0; _];
     Vec<JobId> = Vec::new();
     Vec<NodeId> = Vec::new();
+    BTreeSet<Arc<Neighbours>> = BTreeSet::new();
     BTreeMap<u32, Tries> = BTreeMap::new();
 }
 

@@ -17,6 +17,8 @@ pub(crate) struct Run {
     pub started: Time,
     pub stop: Option<Stop>,
     pub warned: bool,
+    /// From preemption.
+    pub shielded: bool,
     /// Its key among the node's residents.
     #[serde(skip)]
     pub place: u32,

@@ -44,7 +44,7 @@ pub fn owed_job(scheduler: &Scheduler, ledger: &Ledger) -> Option<JobId> {
             let lack = (group.request + &node.used + &node.foreign + &held)
                 .less(&node.total)
                 .min(&group.request);
-            let mut wanted = group.selector.iter().flat_map(|labels| labels.iter());
+            let mut wanted = group.selector.iter().flat_map(|wanted| &wanted.labels);
             let mut search = Search::new(ledger, &queues, spec.queue, node.id);
             scheduler.drains_of(node.id).is_empty()
                 && node.withheld.is_zero()

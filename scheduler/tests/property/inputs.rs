@@ -143,6 +143,7 @@ impl Dice {
             foreign: amounts(&[("cpu", foreign)]),
             unavailable,
             labels,
+            marks: Vec::new(),
         }
     }
 
@@ -169,7 +170,7 @@ impl Dice {
             .then(|| self.pick(&[1_000, 5_000, 20_000, 60_000]));
         group.max_running = self.array_limit();
         group.retries = self.pick(&[0, 0, 2]);
-        group.selector = self.labels(4).map(Arc::new);
+        group.selector = self.labels(4).map(|labels| Arc::new(labels.into()));
         group.kind = self.pick(&["task", "task", "map"]).into();
         if position > 0 && self.one_in(2) {
             group.after.push(self.between(0..=position - 1) as u16);

@@ -32,7 +32,7 @@ pub fn check_start(scheduler: &Scheduler, ledger: &Ledger, start: &TaskStart, op
         "{start:?} overfills"
     );
     let group = &scheduler.spec(start.task.job).unwrap().groups[usize::from(start.task.group)];
-    let mut wanted = group.selector.iter().flat_map(|labels| labels.iter());
+    let mut wanted = group.selector.iter().flat_map(|wanted| &wanted.labels);
     assert!(wanted.all(|(key, value)| node.labels.get(key) == Some(value)), "{start:?} is astray");
 
     let allows = |limit: Option<u32>, usage: &Usage| {

@@ -104,6 +104,7 @@ impl Ledger {
             | Event::TaskCancelled { owner, .. }
             | Event::DependencyMet { owner, .. }
             | Event::BackoffEnded { owner, .. } => Some(*owner),
+            Event::GroupResized { owner, .. } => Some(*owner),
             Event::JobRejected { .. }
             | Event::PriorityChanged { .. }
             | Event::TaskStopping { .. }

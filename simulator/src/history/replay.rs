@@ -124,6 +124,7 @@ impl<'a> Driver<'a> {
                 foreign: amounts(&node.foreign, start.names()),
                 unavailable: amounts(&node.unavailable, start.names()),
                 labels: node.labels.clone(),
+                ..NodeSpec::default()
             };
             driver.update_nodes(start.now(), vec![spec], &[])?;
         }

@@ -148,7 +148,7 @@ impl View<'_> {
             ArrayLimit { running, limit } => vec![json!({"running": running, "limit": limit})],
 NoBorrow { shortfall, .. } | Unavailable { shortfall, .. } => vec![self.shortfall(shortfall)],
 Drained { drain, .. } => vec![json!({"gpu": drain.gpu, "planned": drain.planned.map(seconds)})],
-OnHold { .. } | AfterEnds { .. } | Backoff { .. } | NoNode { .. } => vec![],
+OnHold { .. } | AfterEnds { .. } | Backoff { .. } | NoNode { .. } | Excluded { .. } => vec![],
         });
         if let Reserved { job, .. } = reason {
             parts.push(json!({"for": self.job_name(*job)}));

@@ -86,7 +86,7 @@ impl<'a> Describer<'a> {
                     "capability": resource(&group.request, words),
                     "numContainers": counts.pending,
                     "relaxLocality": true,
-                    "nodeLabelExpression": group.selector.as_deref().map(crate::view::labels).unwrap_or_default(),
+                    "nodeLabelExpression": group.selector.as_deref().map(|it| crate::view::labels(&it.labels)).unwrap_or_default(),
                     "executionTypeRequest": {"executionType": "GUARANTEED", "enforceExecutionType": false},
                 })
             })

@@ -65,7 +65,7 @@ impl Diagnosis {
                 (Request, Rejected, headroom)
             }
             (Code::Reserved, _) => (Node, Skipped, "Node has been reserved"),
-            (_, Some(Reason::NoNode { .. })) => {
+            (_, Some(Reason::NoNode { .. } | Reason::Excluded { .. })) => {
                 (Node, Skipped, "Node does not match partition or placement constraints")
             }
             (Code::TooLarge, _) => {
