@@ -4,7 +4,7 @@ use crate::harness::*;
 
 #[test]
 fn a_named_output_is_appended_to_and_outlasts_the_job() {
-    let rig = Rig::new(&format!("{FOUR_CPUS}retention: {{max_age: 1s}}"));
+    let rig = Rig::new(FOUR_CPUS);
     rig.write("logs/1/sweep.2", "before\n");
     let task = "echo out $ALLOT_TASK_ID; echo err >&2";
     rig.submit("--name sweep --array 1-2 --output logs/%j/%x.%a", task);
@@ -12,6 +12,7 @@ fn a_named_output_is_appended_to_and_outlasts_the_job() {
     assert_eq!(rig.ok("logs 1 --task 1"), "out 1\nerr\n");
     rig.shell(r#"umask 027; "$0" run -o logs/%j/made echo hi"#).ok();
     assert_eq!(rig.shell("stat -c %a logs/2 logs/2/made").ok(), "750\n640\n");
+    rig.reload(&format!("{FOUR_CPUS}retention: {{max_age: 1s}}")).ok();
     wait_until("the job to be forgotten", || rig.allot("show 1").stderr.contains("retention"));
     assert_eq!(rig.read("logs/1/sweep.2"), "before\nout 2\nerr\n");
     rig.allot("submit -o absent/%j true").fails(&["there is no folder absent/"]);

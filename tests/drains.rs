@@ -39,7 +39,8 @@ fn before_a_planned_drain_only_tasks_that_end_in_time_start() {
     rig.allot("update 1 --time 3h").fails(&["would run into the drain"]);
     rig.ok("update 2 --time 1h");
     rig.ok("wait 2");
-    rig.ok("drain --at 0.2s --reason sooner");
+    // On a slow machine that moment may have passed when the daemon hears of it.
+    wait_until("a sooner plan", || rig.allot("drain --at 0.5s --reason sooner").status == Some(0));
     wait_until("the drain", || !of_type(&rig.history(""), "drain_began").is_empty());
     rig.submit("--time 1s", "true");
     assert_has(&rig.job(4), json!({"reason": {"code": "drain"}}));

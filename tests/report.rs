@@ -95,9 +95,10 @@ fn a_period_that_is_empty_or_not_recorded_is_refused() {
 
 #[test]
 fn after_retention_a_report_begins_later_and_still_counts_what_was_running() {
-    let rig = Rig::new(&format!("{FOUR_CPUS}retention: {{max_age: 1s}}"));
+    let rig = Rig::new(FOUR_CPUS);
     rig.submit("--cpu 3", FOREVER);
     rig.ok("run true");
+    rig.reload(&format!("{FOUR_CPUS}retention: {{max_age: 1s}}")).ok();
     wait_until("the finished job to be removed", || rig.allot("show 2").status != Some(0));
     let report = rig.json("report --since 1h");
     assert!(millis(&report["from"]) > millis(&rig.job(1)["started"]));

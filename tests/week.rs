@@ -112,7 +112,7 @@ impl Lab {
         let extended = user.submit("-q robots --gpu 1 --time 5s", &gate.to_string());
         user.ok(&format!("update {extended} --time +1h"));
         user.allot(&format!("update {extended} --time 8d")).fails(&["7d"]);
-        let warned = "trap 'echo warned' USR1; while :; do sleep 0.05; done";
+        let warned = "trap 'echo warned' USR1; trap exit TERM; while :; do sleep 0.05; done";
         let later =
             user.spawn_job("run -q robots --gpu 1 --time 5s --signal USR1@1s", warned).finish();
         assert_eq!(later.stdout, "warned\n");
