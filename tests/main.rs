@@ -11,6 +11,7 @@ mod harness;
 mod history;
 mod interactive;
 mod jobs;
+mod kubernetes;
 mod listings;
 mod manual;
 mod metrics;

@@ -14,6 +14,7 @@ mod jobs;
 mod listing;
 mod openapi;
 mod output;
+pub mod pods;
 mod port;
 pub mod recording;
 pub mod report;

@@ -15,6 +15,7 @@ fn public() -> Routes {
         .get("/nodes", status::nodes, "Every node")
         .get("/nodes/{node}/tasks", tenants::list, "What runs on a node, by job")
         .get("/nodes/{node}/why", why::node, "Why a node is idle")
+        .get("/pods/{namespace}/{pod}/why", pods::why, "On Kubernetes, why a pod waits")
         .get("/history", history::stream, "Events, one to a line, oldest first")
         .get("/changes", changes::wait, "Waits for a new event")
         .get("/report", report::report, "Usage, waits and preemption over a period")

@@ -38,6 +38,7 @@ pub async fn submit(
     private.limits = peer.limits().map_err(Error::refused)?;
     let submit = move |engine: &mut Engine| -> Reply<_> {
         engine.require_journal()?;
+        refuse_on_kubernetes(engine)?;
         // A client's input cannot be given to a task a second time.
         let no_requeue = terms.no_requeue || private.client.is_some();
         submission.terms = NewTerms { no_requeue, ..terms }.resolve(engine)?;
@@ -58,6 +59,7 @@ pub async fn dry_run(
     let terms = std::mem::take(&mut job.terms);
     let (mut submission, _) = read(job, &caller).map_err(Error::refused)?;
     let prepare = move |engine: &mut Engine| -> Reply<_> {
+        refuse_on_kubernetes(engine)?;
         submission.terms = terms.resolve(engine)?;
         Ok((engine.scheduler.fork(), engine.outcomes(&submission), submission))
     };
@@ -192,4 +194,11 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         selector: (!group.selector.is_empty()).then(|| Arc::new(group.selector.into())),
         request: defaults.request,
     })
+}
+
+/// A pod's command and requests are in its spec.
+fn refuse_on_kubernetes(engine: &Engine) -> Reply<()> {
+    let Some(settings) = &engine.config.kubernetes else { return Ok(()) };
+    let name = &settings.scheduler_name;
+    Err(Error::refused(format!("the work here is pods; make one with `schedulerName: {name}`")))
 }

@@ -25,6 +25,9 @@ pub struct Args {
         hide_env_values = true
     )]
     pub state_dir: Option<PathBuf>,
+    /// Ask a daemon's read-only port instead, such as http://localhost:8088
+    #[arg(long, global = true, help_heading = "Common options")]
+    pub url: Option<String>,
     /// Print JSON
     #[arg(long, global = true, help_heading = "Common options")]
     pub json: bool,

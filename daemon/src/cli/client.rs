@@ -1,4 +1,4 @@
-//! Talks to the daemon over its socket.
+//! Talks to the daemon over its socket, or its read-only port.
 
 use crate::api::wire::{ErrorBody, JobsPage, JobsQuery};
 use crate::state_dir::{SOCKET, StateDir};
@@ -19,6 +19,8 @@ const RESTART_PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Client {
     pub state_dir: StateDir,
+    /// The read-only port, where that is used in place of the socket.
+    port: Option<String>,
     pub never_gives_up: bool,
     connection: SendRequest<Full<Bytes>>,
 }
@@ -30,7 +32,13 @@ async fn dial(state_dir: &StateDir) -> io::Result<SendRequest<Full<Bytes>>> {
     greet(tokio::net::UnixStream::from_std(stream)?).await
 }
 
-async fn greet(stream: tokio::net::UnixStream) -> io::Result<SendRequest<Full<Bytes>>> {
+async fn dial_port(address: &str) -> io::Result<SendRequest<Full<Bytes>>> {
+    greet(tokio::net::TcpStream::connect(address).await?).await
+}
+
+async fn greet(
+    stream: impl tokio::io::AsyncRead + tokio::io::AsyncWrite + Send + Unpin + 'static,
+) -> io::Result<SendRequest<Full<Bytes>>> {
     let (sender, connection) =
         http1::handshake(hyper_util::rt::TokioIo::new(stream)).await.map_err(io::Error::other)?;
     tokio::spawn(connection);
@@ -48,10 +56,27 @@ pub async fn next_piece(body: &mut Incoming) -> Result<Option<Bytes>> {
 }
 
 impl Client {
+    pub async fn over_port(url: &str) -> Result<Self> {
+        let parsed = url.parse::<hyper::Uri>().ok();
+        let plain = parsed.filter(|url| url.scheme_str().is_none_or(|scheme| scheme == "http"));
+        let address =
+            plain.and_then(|url| Some(format!("{}:{}", url.host()?, url.port_u16().unwrap_or(80))));
+        let address = address
+            .with_context(|| format!("{url:?} is not a URL such as http://localhost:8088"))?;
+        let connection =
+            dial_port(&address).await.with_context(|| format!("cannot reach {url}"))?;
+        Ok(Self {
+            state_dir: StateDir::system(),
+            port: Some(address),
+            never_gives_up: false,
+            connection,
+        })
+    }
+
     pub async fn connect(given: Option<StateDir>) -> Result<Self> {
         if let Some(state_dir) = given.clone().filter(StateDir::is_saved) {
             let connection = greet(crate::serve::saved::connect(&state_dir)?).await?;
-            return Ok(Self { state_dir, never_gives_up: false, connection });
+            return Ok(Self { state_dir, port: None, never_gives_up: false, connection });
         }
         let candidates: Vec<_> = given.map_or_else(
             || StateDir::own().into_iter().chain([StateDir::system()]).collect(),
@@ -64,6 +89,7 @@ impl Client {
                 Ok(connection) => {
                     return Ok(Self {
                         state_dir: state_dir.clone(),
+                        port: None,
                         never_gives_up: false,
                         connection,
                     });
@@ -91,8 +117,15 @@ impl Client {
 
     /// After a reply that was left unread.
     pub async fn reconnect(&mut self) -> Result<()> {
-        self.connection = dial(&self.state_dir).await?;
+        self.connection = self.dial_again().await?;
         Ok(())
+    }
+
+    async fn dial_again(&self) -> io::Result<SendRequest<Full<Bytes>>> {
+        match &self.port {
+            Some(address) => dial_port(address).await,
+            None => dial(&self.state_dir).await,
+        }
     }
 
     /// Waits for the daemon to return if `error` says that it has gone, and fails with `error` otherwise.
@@ -106,7 +139,7 @@ impl Client {
         let began = Instant::now();
         while self.never_gives_up || began.elapsed() < RESTART_PATIENCE {
             tokio::time::sleep(Duration::from_millis(100)).await;
-            if let Ok(connection) = dial(&self.state_dir).await {
+            if let Ok(connection) = self.dial_again().await {
                 self.connection = connection;
                 return Ok(());
             }
@@ -118,7 +151,7 @@ impl Client {
         let request = Request::builder()
             .method(method)
             .uri(format!("/api/v1/{path}"))
-            .header(header::HOST, "localhost");
+            .header(header::HOST, self.port.as_deref().unwrap_or("localhost"));
         let request = request.header(header::CONTENT_TYPE, "application/json").body(body.into())?;
         self.connection.ready().await.context("the daemon hung up")?;
         let (head, body) =

@@ -53,7 +53,7 @@ fn parse() -> Result<Args> {
     }
 }
 
-fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
+fn run(Args { state_dir, url, json, command }: Args) -> Result<ExitCode> {
     let state_dir = state_dir.map(StateDir::at);
     match command {
         Command::Serve { config, listen } => {
@@ -72,7 +72,11 @@ fn run(Args { state_dir, json, command }: Args) -> Result<ExitCode> {
         command => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             return runtime.block_on(async {
-                ask(&mut Client::connect(state_dir).await?, command, json).await
+                let mut client = match url {
+                    Some(url) => Client::over_port(&url).await?,
+                    None => Client::connect(state_dir).await?,
+                };
+                ask(&mut client, command, json).await
             });
         }
     }

@@ -3,19 +3,21 @@
 use super::args::{Selector, moment};
 use super::client::{Client, with_query};
 use super::print;
+use crate::api::pods::PodWhy;
 use crate::api::why::WhyQuery;
 use crate::view::{JobView, PlaceWhy, Target, WhyView};
 use allot_formats::units::{Elapsed, parse_duration};
 use allot_scheduler::{Code, Millis, Time};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(group = clap::ArgGroup::new("subject").required(true).args(["job", "queue", "node"]))]
 pub struct WhyArgs {
-    /// An id, one of its tasks (7.3), or `last`
-    job: Option<Selector>,
+    /// An id, one of its tasks (7.3), `last`, or NAMESPACE/POD
+    #[arg(value_parser = subject)]
+    job: Option<Subject>,
     /// Why this queue is under its capacity
     #[arg(short, long)]
     queue: Option<String>,
@@ -33,6 +35,21 @@ pub struct WhyArgs {
     timeline: bool,
 }
 
+#[derive(Clone)]
+enum Subject {
+    Job(Selector),
+    /// As a part of a path.
+    Pod(String),
+}
+
+fn subject(text: &str) -> Result<Subject, &'static str> {
+    let Some((namespace, pod)) = text.split_once('/') else {
+        return text.parse().map(Subject::Job);
+    };
+    let [namespace, pod] = [namespace, pod].map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
+    Ok(Subject::Pod(format!("pods/{namespace}/{pod}/why")))
+}
+
 #[derive(Clone, Copy)]
 enum When {
     At(Time),
@@ -48,7 +65,17 @@ fn when(text: &str) -> Result<When> {
 
 pub async fn why(client: &mut Client, args: WhyArgs, json: bool) -> Result<()> {
     let target = match args.job {
-        Some(job) => Some(client.select_one(job).await?),
+        Some(Subject::Job(job)) => Some(client.select_one(job).await?),
+        Some(Subject::Pod(path)) if args.at.is_some() => {
+            let PodWhy { pod, job, .. } = client.get(&format!("{path}?brief=true")).await?;
+            let job =
+                job.with_context(|| format!("pod {pod} is in no job, so it has no history"))?;
+            Some(Target { job: job.id, task: None })
+        }
+        Some(Subject::Pod(path)) => {
+            let query = WhyQuery { at_ms: None, brief: args.brief, timeline: args.timeline };
+            return print_pod(client.get(&with_query(&path, &query)?).await?, json);
+        }
         None => None,
     };
     let job = target.map(|target| target.job);
@@ -122,6 +149,22 @@ async fn print_task(client: &mut Client, target: Target, task: JobView, json: bo
         (None, _, Some(cause)) => format!("{task} has finished as {state}: {cause}."),
         (None, _, None) => format!("{task} has {state}."),
     })
+}
+
+fn print_pod(why: PodWhy, json: bool) -> Result<()> {
+    if json {
+        // Scripts find these where they do for a job.
+        let mut answer = serde_json::to_value(&why)?;
+        for key in ["waited", "remedies"] {
+            answer[key] = answer["job"].get(key).cloned().unwrap_or(serde_json::json!([]));
+        }
+        return print::json(&answer);
+    }
+    print::line(match &why.reason {
+        Some(reason) => format!("Pod {} waits on {}: {}.", why.pod, reason.code, reason.message),
+        None => format!("Pod {} does not wait: {}.", why.pod, why.message),
+    })?;
+    why.job.map_or(Ok(()), |job| print_job(&job, false))
 }
 
 fn print_job(why: &WhyView, in_the_past: bool) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Where tasks run.
 
+mod kubernetes;
 mod local;
 pub mod output;
 pub mod pattern;
 mod simulated;
 
+pub use kubernetes::KubernetesCluster;
 pub use local::{LocalCluster, RUNNER_ROLE, Ticket, Visit, detect, listed_gpus, local_node};
 pub use simulated::SimulatedCluster;
 
@@ -15,15 +17,27 @@ use allot_scheduler::{Exit, JobId, Millis, NodeSpec, Resources, TaskId};
 use std::pin::Pin;
 use std::time::Duration;
 
-/// The simulated nodes, or else this machine.
+/// The simulated nodes, or else this machine. Kubernetes reports its own.
 pub fn nodes(machine: &Machine, config: &Config) -> Vec<NodeSpec> {
     match &config.simulated {
         Some(cluster) => cluster.specs(),
+        None if config.kubernetes.is_some() => Vec::new(),
         None => vec![local_node(machine, config)],
     }
 }
 
+/// A daemon and its journal keep to one.
+pub fn kind(config: &Config) -> &'static str {
+    match (&config.simulated, &config.kubernetes) {
+        (Some(_), _) => "simulated",
+        (_, Some(_)) => "Kubernetes",
+        _ => "real",
+    }
+}
+
 pub enum Report {
+    /// A Kubernetes cluster has something to tell the scheduler.
+    News,
     /// The cluster has taken a task, this long after it was asked to.
     Accepted(Duration),
     Ended(TaskId, Exit, allot_runner::Usage),
@@ -70,6 +84,10 @@ pub trait Cluster {
     fn reconfigure(&mut self, _: &Config) {}
 
     fn local(&mut self) -> Option<&mut LocalCluster> {
+        None
+    }
+
+    fn kubernetes(&mut self) -> Option<&mut KubernetesCluster> {
         None
     }
 

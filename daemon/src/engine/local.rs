@@ -22,7 +22,7 @@ impl Engine {
 
     pub fn visit(&mut self, task: TaskId, visit: Visit, caller: OwnedFd) -> Result<()> {
         let stored = || self.journal.stored(task.job)?.context("the journal has lost the job");
-        let local = self.cluster.local().context("the cluster is simulated, and runs nothing")?;
+        let local = self.cluster.local().context("this daemon runs no task on its own machine")?;
         local.visit(task, &stored, visit, caller)?;
         self.input(|scheduler, now| scheduler.note_entry(now, task));
         Ok(())

@@ -5,6 +5,7 @@ mod commit;
 mod controls;
 mod handle;
 mod jobs;
+mod kubernetes;
 mod local;
 mod nodes;
 mod saved;
@@ -59,6 +60,8 @@ pub struct Engine {
     unacknowledged: Vec<TaskId>,
     watchers: HashMap<JobId, Vec<oneshot::Sender<()>>>,
     stopped: bool,
+    /// Nothing is placed or preempted, since the cluster's state is not known.
+    paused: bool,
 }
 
 impl Engine {
@@ -101,6 +104,7 @@ impl Engine {
             match report {
                 Report::Accepted(took) => self.timings.commit_success.record(time, took),
                 Report::Ended(task, exit, usage) => self.task_ended(time, task, exit, usage),
+                Report::News => self.take_news(),
                 Report::Abandoned(job) => self.abandon(job),
                 Report::GpusChanged => self.recount_gpus(),
                 Report::FailingGpu(gpu, jobs) => self.drain_failing(gpu, &jobs),
@@ -131,7 +135,7 @@ impl Engine {
         }
         let (time, timing) = (self.scheduler.now(), &self.timings.allocate);
         let mut began = timing.begin(time);
-        while self.scheduler.next_placement().is_some() {
+        while !self.paused && self.scheduler.next_placement().is_some() {
             timing.end(began);
             began = timing.begin(time);
         }
@@ -159,7 +163,9 @@ impl Engine {
         nodes: Vec<NodeSpec>,
     ) -> Result<(), TooManyResources> {
         let local = self.cluster.local().map(|local| vec![local.node(&config)]);
-        self.set_nodes(local.unwrap_or(nodes))?;
+        if config.kubernetes.is_none() {
+            self.set_nodes(local.unwrap_or(nodes))?;
+        }
         self.cluster.reconfigure(&config);
         if *self.scheduler.policy() != config.policy {
             self.scheduler.configure(now(), config.policy.clone());

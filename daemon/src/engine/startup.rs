@@ -1,7 +1,7 @@
 //! Recovery: the journal says what was running, and the runner says what has become of it.
 
 use super::{Engine, Handle, Request, now, timers::Timers};
-use crate::cluster::{self, Cluster, LocalCluster, SimulatedCluster};
+use crate::cluster::{self, Cluster, KubernetesCluster, LocalCluster, SimulatedCluster};
 use crate::journal::{Housekeeper, SAVED, Seq, Syncer, Writer};
 use crate::serve::Timings;
 use crate::state_dir::StateDir;
@@ -33,7 +33,7 @@ pub fn start(
     let (journal, scheduler, checkpoint) = Writer::open(&state_dir.journal())?;
     let saved = state_dir.is_saved();
     let config = if saved { super::saved::config(&config, &scheduler) } else { config };
-    let kind = if config.simulated.is_some() { "simulated" } else { "real" };
+    let kind = cluster::kind(&config);
     journal
         .keep_to_cluster(if saved { SAVED } else { kind })
         .with_context(|| format!("cannot use the state folder {}", state_dir.path().display()))?;
@@ -56,6 +56,8 @@ pub fn start(
     let recover = async move || -> Result<Engine> {
         let (cluster, ended): (Box<dyn Cluster>, _) = if saved || config.simulated.is_some() {
             (Box::new(SimulatedCluster::new(&config, running_tasks(&scheduler))), Vec::new())
+        } else if let Some(settings) = &config.kubernetes {
+            (Box::new(KubernetesCluster::new(settings, &machine.hostname, &state_dir)?), Vec::new())
         } else {
             let running = running_tasks(&scheduler).map(|running| running.task).collect();
             let (local, ended) =
@@ -80,6 +82,7 @@ pub fn start(
             unacknowledged: Vec::new(),
             watchers: HashMap::new(),
             stopped: false,
+            paused: config.kubernetes.is_some(),
         };
         if saved {
             return Ok(engine);

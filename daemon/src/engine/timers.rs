@@ -96,7 +96,7 @@ impl Engine {
         // Nothing is synced or cleared away until the journal can be written.
         let journal = if retry.0.is_some() { [retry; 2] } else { [sync, housekeeping] };
         let mut rules = Timer::default();
-        if let Some(deadline) = self.scheduler.next_deadline() {
+        if let Some(deadline) = self.scheduler.next_deadline().filter(|_| !self.paused) {
             rules.within(Duration::from_millis(deadline.saturating_sub(now())));
         }
         journal
@@ -108,7 +108,7 @@ impl Engine {
 
     pub(super) fn run_due_timers(&mut self) {
         let time = now();
-        if self.scheduler.next_deadline().is_some_and(|at| at <= time) {
+        if !self.paused && self.scheduler.next_deadline().is_some_and(|at| at <= time) {
             self.scheduler.tick(time);
             self.decide(None);
         }

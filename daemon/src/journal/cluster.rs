@@ -5,7 +5,7 @@ use super::Writer;
 use anyhow::{Result, ensure};
 
 impl Writer {
-    /// `kind` is `real` or `simulated`. The first call on a journal decides.
+    /// The first call on a journal decides.
     pub fn keep_to_cluster(&self, kind: &str) -> Result<()> {
         let db = self.db.lock();
         db.execute(

@@ -104,8 +104,8 @@ fn prepare(file: &Path, machine: &Machine, old: &Config) -> Result<(Arc<Config>,
 /// Refuses what cannot change while the daemon runs.
 pub(super) fn compare(old: &Config, new: &Config, file: &str) -> Result<ReloadOutcome> {
     ensure!(
-        new.simulated.is_some() == old.simulated.is_some(),
-        "{file}: simulated: a daemon is real or simulated for good; put it back, or start one on another state folder"
+        cluster::kind(new) == cluster::kind(old),
+        "{file}: cluster, simulated: a daemon keeps its kind of cluster for good; put it back, or start one on another state folder"
     );
     let fixed = [
         ("listen", new.listen == old.listen),

@@ -2,6 +2,7 @@
 
 mod changes;
 mod defaults;
+mod kubernetes;
 mod mappings;
 mod queues;
 mod read;
@@ -10,6 +11,7 @@ mod simulated;
 pub(crate) mod write;
 
 pub use changes::Change;
+pub use kubernetes::{Kubernetes, UserFrom};
 pub(crate) use mappings::Directory;
 pub use simulated::Simulated;
 pub use tracing::Level;
@@ -39,6 +41,8 @@ pub struct Config {
     pub labels: Labels,
     /// In place of this machine.
     pub simulated: Option<Simulated>,
+    /// Set with `cluster: kubernetes`.
+    pub kubernetes: Option<Kubernetes>,
     /// [`DEFAULT_LISTEN`] where left out; `None` for `listen: none`.
     pub listen: Option<SocketAddr>,
     /// From SIGTERM to SIGKILL, on a cancel or at a time limit.
@@ -102,6 +106,7 @@ impl Default for Config {
             gpus: Vec::new(),
             labels: Labels::new(),
             simulated: None,
+            kubernetes: None,
             listen: Some(DEFAULT_LISTEN),
             stop_grace: 10_000,
             retention: Retention { max_age: 30 * 86_400_000, max_size: 10 << 30 },

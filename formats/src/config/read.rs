@@ -1,7 +1,7 @@
 //! Reads the settings that stand outside the tree of queues.
 
 use super::queues::{self, Tree};
-use super::{Config, Level, Log, Retention, Simulated, Sink, mappings};
+use super::{Config, Kubernetes, Level, Log, Retention, Simulated, Sink, mappings};
 use crate::units::{BadValue, parse_factor, parse_percent};
 use crate::yaml::{Node, Problem, Result};
 use allot_scheduler::{Backfill, Name, Policy, Ppm, Preemption};
@@ -14,6 +14,8 @@ const KEYS: &[&str] = &[
     "resources",
     "labels",
     "simulated",
+    "cluster",
+    "kubernetes",
     "listen",
     "stop_grace",
     "retention",
@@ -45,9 +47,12 @@ pub(super) fn config(root: &Node, file: &str) -> Result<(Config, Vec<(Name, Prob
     root.set("sinks", &mut config.sinks, sinks)?;
     root.set("admins", &mut config.admins, queues::acl)?;
 
-    let offered = config.simulated.as_ref().map_or(config.resources.clone(), Simulated::total);
+    let mut policy = Policy::default();
+    config.kubernetes = Kubernetes::read(root, file, &mut policy)?;
+    let mut offered = config.simulated.as_ref().map_or(config.resources.clone(), Simulated::total);
+    offered.extend(policy.full_size.iter().cloned());
     let Tree { queues, warnings, undeclared, .. } = Tree::read(root, &offered, &config.admins)?;
-    let mut policy = Policy { queues, ..Policy::default() };
+    policy.queues = queues;
     root.set("mappings", &mut policy.mappings, |node| mappings::read(node, &policy.queues))?;
     root.set("preemption", &mut policy.preemption, preemption)?;
     root.set("backfill", &mut policy.backfill, backfill)?;
@@ -62,7 +67,7 @@ fn address(text: &str) -> Result<SocketAddr, BadValue> {
         .map_err(|_| BadValue::new(text, "is not an address such as 127.0.0.1:8088, or `none`"))
 }
 
-fn beside(file: &str, node: &Node) -> Result<PathBuf> {
+pub(super) fn beside(file: &str, node: &Node) -> Result<PathBuf> {
     let folder = Path::new(file).parent().unwrap_or(Path::new(""));
     std::path::absolute(folder.join(node.name()?)).map_err(|cause| node.problem(cause))
 }

@@ -63,11 +63,13 @@ fn offered(config: &Config) -> Value {
 pub(super) fn settings(config: &Config) -> Mapping {
     let Config { policy, retention, log, .. } = config;
     let model::Policy { preemption, backfill, .. } = &**policy;
-    let is_real = config.simulated.is_none();
+    let is_real = config.simulated.is_none() && config.kubernetes.is_none();
     map! {
         "resources": if_given(is_real.then(|| offered(config))),
         "labels": if_given(is_real.then(|| labels(&config.labels))),
         "simulated": if_given(config.simulated.as_ref().map(Simulated::write)),
+        "cluster": if_given(config.kubernetes.as_ref().map(|_| "kubernetes")),
+        "kubernetes": if_given(config.kubernetes.as_ref().map(|it| it.write(policy))),
         "listen": or_none(config.listen.map(|address| address.to_string())),
         "admins": acl(&config.admins),
         "stop_grace": exact_duration(config.stop_grace),
