@@ -71,3 +71,11 @@ fn this_machine_cannot_be_described_beside_it() {
     rig.allot(&format!("config check {}", Rig::CONFIG))
         .fails(&["allot.yaml:4: resources", "`simulated` replaces"]);
 }
+
+#[test]
+fn a_terminal_is_refused() {
+    let rig = Rig::new(&cluster(1));
+    let mut screen = Screen::run(rig.command("run --pty sh"));
+    screen.expect("a simulated cluster runs nothing");
+    assert_eq!((screen.finish(), rig.json("jobs")), (Some(1), json!([])));
+}

@@ -1,13 +1,13 @@
 //! The state folder: where it is and what lies in it.
 
 use allot_scheduler::{JobId, Time};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::{FlockOperation, Mode, OFlags};
 use rustix::io::Errno;
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Metadata};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 const SYSTEM: &str = "/var/lib/allot";
@@ -79,8 +79,20 @@ impl StateDir {
         open(format!("/proc/self/fd/{}/{name}", folder.as_raw_fd()).as_ref())
     }
 
+    /// Root opens what it finds in the folder, so whoever could put a link there could write anywhere.
+    pub fn check_owner(&self) -> Result<()> {
+        let is_shared = |folder: Metadata| folder.uid() != 0 || folder.mode() & 0o022 != 0;
+        ensure!(
+            !(is_root() && self.0.metadata().is_ok_and(is_shared)),
+            "root does not use the state folder {}, which another user may write to; run this as its owner, or give the folder to root alone",
+            self.0.display()
+        );
+        Ok(())
+    }
+
     /// Makes the folder if need be. It is this daemon's for as long as the file stays open.
     pub fn claim(self) -> Result<(Self, File)> {
+        self.check_owner()?;
         let context = || format!("cannot use the state folder {}", self.0.display());
         // Other users of a root daemon must reach the socket and their output, whatever the umask.
         let mode = if is_root() { 0o711 } else { 0o700 };
@@ -88,6 +100,8 @@ impl StateDir {
         let made = DirBuilder::new().recursive(true).mode(mode).create(self.outputs());
         rustix::process::umask(umask);
         made.with_context(context)?;
+        // Someone else may have made it first.
+        self.check_owner()?;
         let lock = File::options()
             .create(true)
             .append(true)

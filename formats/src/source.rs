@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub(crate) struct Source {
     pub name: String,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 impl Source {

@@ -38,8 +38,10 @@ fn it_answers_with_no_daemon_as_of_its_end() {
     assert_contains(&rig.ok("jobs"), &["50s", "40s", "30s"]);
     let simulated = rig.json(&format!("simulate -c {} work.yaml --until 100s", Rig::CONFIG));
     assert_eq!(rig.json("report")["queues"], simulated["report"]["queues"]);
-    for line in ["show 1", "queues", "nodes", "config show"] {
-        rig.ok(line);
+    assert_contains(&rig.ok("history --follow"), &["+1m10s  job 3"]);
+    for line in ["show 1", "queues", "nodes", "config show", "report", "why 2 --timeline"] {
+        let shown = rig.ok(line);
+        assert!(!shown.contains("1970") && !shown.contains("journal"), "{line}: {shown}");
     }
 }
 

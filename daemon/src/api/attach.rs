@@ -16,10 +16,11 @@ use serde::{Deserialize, Serialize};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 use tokio::io::Interest;
-use tokio::net::{UnixListener, UnixStream};
+use tokio::net::UnixStream;
 use tokio::sync::oneshot;
 
 const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_HELLO_BYTES: usize = 256 << 10;
 const PSEUDO_TERMINAL_MAJOR: u32 = 136;
 
 #[derive(Serialize, Deserialize)]
@@ -37,72 +38,50 @@ pub enum Purpose {
     Exec { target: Target, command: Vec<Text>, terminal_type: Option<String> },
 }
 
-/// What a client sent. Closing a file may wait for its file system, so that is left to another thread.
-#[derive(Default)]
-struct Unchecked(Vec<OwnedFd>);
+/// Only pipes and pseudo-terminals, which can hold up neither the engine nor the runner.
+fn check(files: Vec<OwnedFd>, is_terminal: bool) -> Result<Attachment> {
+    let is_pseudo_terminal = |file: &OwnedFd| {
+        rustix::fs::fstat(file).is_ok_and(|stat| {
+            rustix::fs::FileType::from_raw_mode(stat.st_mode).is_char_device()
+                && rustix::fs::major(stat.st_rdev) == PSEUDO_TERMINAL_MAJOR
+        })
+    };
+    let is_harmless = match is_terminal {
+        true => matches!(&files[..], [only] if is_pseudo_terminal(only)),
+        false => files.iter().all(|file| rustix::pipe::fcntl_getpipe_size(file).is_ok()),
+    };
+    ensure!(is_harmless, "a task takes pipes, or one pseudo-terminal");
+    Ok(Attachment { files, is_terminal })
+}
 
-impl Drop for Unchecked {
-    fn drop(&mut self) {
-        let files = std::mem::take(&mut self.0);
-        if !files.is_empty() {
-            tokio::task::spawn_blocking(move || drop(files));
-        }
+pub(super) async fn serve(api: Api, socket: UnixStream) {
+    if let Err(error) = converse(&api, &socket).await {
+        Exit::Refused(format!("{error:#}")).send(&socket);
     }
 }
 
-impl Unchecked {
-    /// Only pipes and pseudo-terminals, which can hold up neither the engine nor the runner.
-    async fn check(mut self, is_terminal: bool) -> Result<Attachment> {
-        if !is_terminal && self.0.iter().all(|file| rustix::pipe::fcntl_getpipe_size(file).is_ok())
-        {
-            return Ok(Attachment { files: std::mem::take(&mut self.0), is_terminal });
-        }
-        let is_pseudo_terminal = |file: &OwnedFd| {
-            rustix::fs::fstat(file).is_ok_and(|stat| {
-                rustix::fs::FileType::from_raw_mode(stat.st_mode).is_char_device()
-                    && rustix::fs::major(stat.st_rdev) == PSEUDO_TERMINAL_MAJOR
-            })
-        };
-        let files = std::mem::take(&mut self.0);
-        let check = move || {
-            ensure!(
-                is_terminal && matches!(&files[..], [only] if is_pseudo_terminal(only)),
-                "a task takes pipes, or one pseudo-terminal"
-            );
-            Ok(Attachment { files, is_terminal })
-        };
-        tokio::task::spawn_blocking(check).await?
-    }
+pub(super) async fn refuse(socket: UnixStream, why: &str) {
+    hear(&socket).await.ok();
+    Exit::Refused(why.into()).send(&socket);
 }
 
-pub(super) async fn serve(api: Api, mut listener: UnixListener) {
-    loop {
-        let ((socket, _), api) = (axum::serve::Listener::accept(&mut listener).await, api.clone());
-        tokio::spawn(async move {
-            if let Err(error) = converse(&api, &socket).await {
-                Exit::Refused(format!("{error:#}")).send(&socket);
-            }
-        });
-    }
-}
-
-async fn receive(socket: &UnixStream, bytes: &mut [u8], files: &mut Unchecked) -> Result<usize> {
-    let once = || Ok(descriptors::receive(socket, bytes, &mut files.0, RecvFlags::DONTWAIT)?);
+async fn receive(socket: &UnixStream, bytes: &mut [u8], files: &mut Vec<OwnedFd>) -> Result<usize> {
+    let once = || Ok(descriptors::receive(socket, bytes, files, RecvFlags::DONTWAIT)?);
     Ok(socket.async_io(Interest::READABLE, once).await?)
 }
 
 async fn hear(socket: &UnixStream) -> Result<(Purpose, Attachment)> {
-    let (mut message, mut files, mut piece) = (Vec::new(), Unchecked::default(), [0; 4096]);
+    let (mut message, mut files, mut piece) = (Vec::new(), Vec::new(), [0; 4096]);
     loop {
         let count = receive(socket, &mut piece, &mut files).await?;
         message.extend(&piece[..count]);
-        ensure!(count > 0 && (1..=3).contains(&files.0.len()), "expected from one to three files");
+        ensure!(count > 0 && (1..=3).contains(&files.len()), "expected from one to three files");
         let Some((length, body)) = message.split_first_chunk() else { continue };
         let length = u32::from_be_bytes(*length) as usize;
-        ensure!(length <= super::MAX_BODY_BYTES, "the command is too long");
+        ensure!(length <= MAX_HELLO_BYTES, "the command may have at most {MAX_HELLO_BYTES} bytes");
         if body.len() >= length {
             let Hello { is_terminal, purpose } = serde_json::from_slice(body)?;
-            return Ok((purpose, files.check(is_terminal).await?));
+            return Ok((purpose, check(files, is_terminal)?));
         }
     }
 }
@@ -118,7 +97,7 @@ async fn converse(api: &Api, socket: &UnixStream) -> Result<()> {
         Purpose::Exec { target, command, terminal_type } => {
             rustix::net::shutdown(socket, Shutdown::Read)?;
             // Files that are still in the socket would be closed by the runner, unchecked.
-            let more = receive(socket, &mut [0], &mut Unchecked::default()).await?;
+            let more = receive(socket, &mut [0], &mut Vec::new()).await?;
             ensure!(more == 0, "nothing may follow the command");
             let answers = rustix::io::fcntl_dupfd_cloexec(socket, 0)?;
             let command = command.into_iter().map(Into::into).collect();
@@ -144,7 +123,7 @@ async fn accompany(api: &Api, socket: &UnixStream, ticket: Ticket, attachment: A
         }
         std::future::pending().await
     };
-    let (mut byte, mut files) = ([0], Unchecked::default());
+    let (mut byte, mut files) = ([0], Vec::new());
     tokio::select! { _ = receive(socket, &mut byte, &mut files) => {}, () = announce => {} }
     api.daemon.engine.tell(move |engine| {
         engine.cluster.local().into_iter().for_each(|local| local.clients.leave(ticket));

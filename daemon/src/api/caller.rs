@@ -7,18 +7,16 @@ use crate::view::Target;
 use allot_runner::ResourceLimits;
 use allot_scheduler::{Identity, JobId, Name, QueueId, Task};
 use anyhow::Context;
-use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
-use axum::serve::IncomingStream;
 use nix::unistd::{Gid, Group, Uid, User};
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+use tokio::net::UnixStream;
 use tokio::net::unix::UCred;
-use tokio::net::{UnixListener, UnixStream};
 
 /// How long a change to a user's groups may go unnoticed.
 const LOOKUP_LIFETIME: Duration = Duration::from_secs(2);
@@ -30,6 +28,10 @@ pub struct Peer(Option<UCred>, Arc<OnceLock<ResourceLimits>>);
 impl Peer {
     pub fn of(socket: &UnixStream) -> Self {
         Self(socket.peer_cred().ok(), Arc::default())
+    }
+
+    pub fn uid(&self) -> Option<u32> {
+        self.0.map(|peer| peer.uid())
     }
 
     pub fn limits(&self) -> anyhow::Result<ResourceLimits> {
@@ -47,12 +49,6 @@ impl Peer {
             // It is outside the daemon's container.
             _ => Ok(ResourceLimits::default()),
         }
-    }
-}
-
-impl Connected<IncomingStream<'_, UnixListener>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
-        Self::of(stream.io())
     }
 }
 

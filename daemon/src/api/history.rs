@@ -1,15 +1,16 @@
 //! Streams recorded events, one JSON object to a line.
 
 use super::Api;
+use super::admission::Slot;
 use super::error::{Error, Reply};
 use super::jobs::queue_path;
 use super::listing::is_within;
 use super::openapi::{Output, Schemas};
-use super::port::Slot;
 use super::wire::HistoryQuery;
 use crate::engine::Engine;
 use crate::journal::{Key, Reader, Seq, jobs_of};
 use crate::view::{EventView, Words};
+use allot_formats::units::{quoted, suggestion};
 use allot_scheduler::{
     Check, Event, Fate, Group, JobId, JobSpec, Names, Task, TaskEnd, TaskStart, Time,
 };
@@ -66,7 +67,7 @@ struct Scan {
     since: Time,
     queue: Option<String>,
     user: Option<String>,
-    types: Option<String>,
+    types: Option<Vec<&'static str>>,
     job: Option<JobFilter>,
     _slot: Option<Extension<Slot>>,
 }
@@ -142,7 +143,7 @@ impl Scan {
                     .as_deref()
                     .is_none_or(|above| queue.is_some_and(|queue| is_within(queue, above)))
                 && self.user.as_deref().is_none_or(|wanted| user == Some(wanted))
-                && self.types.as_ref().is_none_or(|all| all.split(',').any(|it| it == view.kind()))
+                && self.types.as_ref().is_none_or(|all| all.contains(&view.kind()))
             {
                 found(&view)?;
             }
@@ -234,11 +235,23 @@ impl Output for Events {
     }
 }
 
+fn kinds(names: &str) -> Reply<Vec<&'static str>> {
+    let kind = |name: &str| {
+        let known = EventView::KINDS.iter().find(|kind| kind.eq_ignore_ascii_case(name));
+        known.copied().ok_or_else(|| {
+            let hint = suggestion(name, EventView::KINDS);
+            Error::refused(format!("no event has the type {}{hint}", quoted(name)))
+        })
+    };
+    names.split(',').map(str::trim).map(kind).collect()
+}
+
 pub async fn stream(
     State(api): State<Api>,
     slot: Option<Extension<Slot>>,
     Query(query): Query<HistoryQuery>,
 ) -> Reply<Events> {
+    let types = query.types.as_deref().map(kinds).transpose()?;
     let queue = queue_path(&api, query.queue.clone()).await?;
     let (job, since) = (query.job, query.since_ms.unwrap_or(0));
     let (resumed, shown) = (query.after_seq.is_some(), query.after_seq.unwrap_or(0));
@@ -271,7 +284,7 @@ pub async fn stream(
     }
     let after = after.max(removed);
     let end = query.before_seq.map_or(end, |before| end.min(before.saturating_sub(1)));
-    let (user, types) = (query.user.clone(), query.types.clone());
+    let user = query.user.clone();
     let scan = Scan { reader, after, shown, end, since, queue, user, types, job, _slot: slot };
     let (mut lines, body) = Channel::new(1);
     // This goes with the body, which ends the scan as soon as the client hangs up.

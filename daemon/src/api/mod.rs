@@ -1,5 +1,6 @@
 //! HTTP and JSON: all of it on the Unix socket, and what anyone may read on the TCP port.
 
+mod admission;
 pub mod attach;
 mod caller;
 mod changes;
@@ -11,6 +12,7 @@ mod failures;
 mod growth;
 mod history;
 mod jobs;
+mod lanes;
 mod listing;
 mod openapi;
 mod output;
@@ -36,8 +38,6 @@ use anyhow::{Context, Result};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware;
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -85,7 +85,10 @@ pub fn serve(daemon: Arc<Daemon>, port: Option<std::net::TcpListener>) -> Result
     if let Some(port) = port {
         port::serve(routes::on_port(&Api { reports: Arc::default(), ..api.clone() }), port)?;
     }
-    serve_socket(api)
+    let attachments = bind(&api.daemon.state_dir, ATTACH_SOCKET)?;
+    let requests = bind(&api.daemon.state_dir, SOCKET)?;
+    tokio::spawn(lanes::serve(api, requests, attachments));
+    Ok(())
 }
 
 fn bind(state_dir: &StateDir, name: &str) -> Result<tokio::net::UnixListener> {
@@ -101,23 +104,10 @@ fn bind(state_dir: &StateDir, name: &str) -> Result<tokio::net::UnixListener> {
     Ok(listener)
 }
 
-fn serve_socket(api: Api) -> Result<()> {
-    tokio::spawn(attach::serve(api.clone(), bind(&api.daemon.state_dir, ATTACH_SOCKET)?));
-    let listener = bind(&api.daemon.state_dir, SOCKET)?;
-    let routes = socket_routes(api);
-    tokio::spawn(
-        axum::serve(listener, routes.into_make_service_with_connect_info::<caller::Peer>())
-            .into_future(),
-    );
-    Ok(())
-}
-
 /// One connection, which is as if it had come through the socket.
 pub fn serve_own_process(daemon: Arc<Daemon>) -> Result<tokio::net::UnixStream> {
     let (client, server) = tokio::net::UnixStream::pair()?;
-    let peer = axum::extract::ConnectInfo(caller::Peer::of(&server));
-    let routes = socket_routes(Api::new(daemon)).layer(axum::Extension(peer));
-    let (server, routes) = (TokioIo::new(server), TowerToHyperService::new(routes));
-    tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(server, routes));
+    let peer = caller::Peer::of(&server);
+    tokio::spawn(lanes::converse(server, peer, socket_routes(Api::new(daemon))));
     Ok(client)
 }

@@ -1,11 +1,13 @@
 //! Hands a client the state at one moment and the events since, so that it can replay them itself.
 
 use super::Api;
+use super::admission::Slot;
 use super::error::Reply;
 use super::report::Period;
 use crate::journal::{Reader, Seq};
 use allot_scheduler::{Checkpoint, Time};
 use anyhow::Result;
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use bytes::Bytes;
@@ -40,6 +42,7 @@ struct Feed {
     reader: Reader,
     last: Seq,
     now: Time,
+    _slot: Option<Extension<Slot>>,
 }
 
 impl Feed {
@@ -62,6 +65,7 @@ impl Feed {
 
 pub(super) async fn stream(
     State(api): State<Api>,
+    slot: Option<Extension<Slot>>,
     Query(query): Query<RecordingQuery>,
 ) -> Reply<Body> {
     let period = Period::new(&api, query.since_ms, query.until_ms).await?;
@@ -71,7 +75,7 @@ pub(super) async fn stream(
         let (replay, last) = period.start(&mut reader)?;
         let Period { until, now, .. } = period;
         let first = frame(&Opening { state: replay.state().checkpoint(), until, now })?;
-        Ok((Feed { reader, last, now }, first))
+        Ok((Feed { reader, last, now, _slot: slot }, first))
     };
     let (feed, first) = tokio::task::spawn_blocking(open).await.map_err(anyhow::Error::from)??;
     let (mut frames, body) = Channel::new(2);

@@ -46,8 +46,15 @@ pub async fn nodes(State(api): State<Api>) -> Reply<Json<Vec<NodeView>>> {
     Ok(Json(api.daemon.engine.ask(describe).await?))
 }
 
-pub async fn sinks(State(api): State<Api>) -> Json<Vec<SinkStatus>> {
-    Json(api.daemon.sinks.status())
+/// A sink's error may quote its settings, so only administrators see it.
+pub async fn sinks(
+    State(api): State<Api>,
+    Extension(caller): Extension<Arc<Caller>>,
+) -> Reply<Json<Vec<SinkStatus>>> {
+    let is_admin = api.daemon.engine.ask(move |engine| caller.is_admin(engine)).await?;
+    let mut sinks = api.daemon.sinks.status();
+    sinks.iter_mut().filter(|_| !is_admin).for_each(|sink| sink.last_error = None);
+    Ok(Json(sinks))
 }
 
 pub async fn whoami(Extension(caller): Extension<Arc<Caller>>) -> Json<Name> {

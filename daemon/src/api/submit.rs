@@ -33,15 +33,21 @@ pub async fn submit(
     ConnectInfo(peer): ConnectInfo<Peer>,
     Json(mut job): Json<NewJob>,
 ) -> Reply<Json<Accepted>> {
-    let terms = std::mem::take(&mut job.terms);
+    let (terms, is_terminal) = (std::mem::take(&mut job.terms), job.is_terminal);
     let (mut submission, mut private) = read(job, &caller).map_err(Error::refused)?;
     private.limits = peer.limits().map_err(Error::refused)?;
+    let ended = terms.look_up(&api).await?;
     let submit = move |engine: &mut Engine| -> Reply<_> {
         engine.require_journal()?;
         refuse_on_kubernetes(engine)?;
+        if is_terminal && engine.cluster.local().is_none() {
+            return Err(Error::refused(
+                "--pty needs a real machine; a simulated cluster runs nothing",
+            ));
+        }
         // A client's input cannot be given to a task a second time.
         let no_requeue = terms.no_requeue || private.client.is_some();
-        submission.terms = NewTerms { no_requeue, ..terms }.resolve(engine)?;
+        submission.terms = NewTerms { no_requeue, ..terms }.resolve(engine, &ended)?;
         let id = engine
             .submit(submission, private)?
             .map_err(|refusal| refused(&refusal, &engine.scheduler))?;
@@ -58,9 +64,10 @@ pub async fn dry_run(
 ) -> Reply<Json<JobView>> {
     let terms = std::mem::take(&mut job.terms);
     let (mut submission, _) = read(job, &caller).map_err(Error::refused)?;
+    let ended = terms.look_up(&api).await?;
     let prepare = move |engine: &mut Engine| -> Reply<_> {
         refuse_on_kubernetes(engine)?;
-        submission.terms = terms.resolve(engine)?;
+        submission.terms = terms.resolve(engine, &ended)?;
         Ok((engine.scheduler.fork(), engine.outcomes(&submission), submission))
     };
     let (mut copy, outcomes, submission) = api.daemon.engine.ask(prepare).await??;

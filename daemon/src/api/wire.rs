@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
-pub const MAX_SCRIPT_BYTES: usize = 1 << 20;
+pub use allot_formats::job::MAX_SCRIPT_BYTES;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ErrorBody {
@@ -65,6 +65,9 @@ pub struct NewJob {
     pub script: Option<Text>,
     /// The ticket that was given to the attachment socket.
     pub client: Option<u32>,
+    /// What was given there is a terminal.
+    #[serde(default)]
+    pub is_terminal: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

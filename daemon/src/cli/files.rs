@@ -10,16 +10,10 @@ use std::io::{self, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use crate::api::wire::MAX_SCRIPT_BYTES;
-
 const FOLLOW_PAUSE_MS: u64 = 200;
 
 pub fn read_script(path: &Path) -> Result<OsString> {
-    let mut script = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut script))
-        .with_context(|| format!("cannot read the script {}", path.display()))?;
-    Ok(OsString::from_vec(script))
+    Ok(OsString::from_vec(allot_formats::job::read_script(path)?))
 }
 
 /// So that a slip shows now, and not when the job starts. Folders with a `%` are made then.

@@ -2,6 +2,7 @@ use super::args::HistoryArgs;
 use super::client::{Client, Stopping, next_piece, with_query};
 use super::print;
 use crate::api::wire::HistoryQuery;
+use crate::view::into_simulation;
 use allot_formats::units::printable;
 use anyhow::Result;
 use std::borrow::Cow;
@@ -23,6 +24,8 @@ enum Form {
 }
 
 pub async fn print(client: &mut Client, args: HistoryArgs, json: bool) -> Result<()> {
+    // Nothing more will happen in a saved simulation.
+    let follow = args.follow && !client.state_dir.is_saved();
     let job = match args.job {
         Some(job) => Some(client.select_one(job).await?),
         None => None,
@@ -36,7 +39,7 @@ pub async fn print(client: &mut Client, args: HistoryArgs, json: bool) -> Result
         before_seq: None,
         types: args.types,
         last: args.last,
-        follow: args.follow,
+        follow,
     };
     let form = match (json, args.follow) {
         (false, _) => Form::Text,
@@ -46,11 +49,11 @@ pub async fn print(client: &mut Client, args: HistoryArgs, json: bool) -> Result
     loop {
         match relay(client, &mut query, form).await {
             // Only one job's history has an end.
-            Ok(()) if args.follow && job.is_none() => client.ride_out(Stopping.into()).await?,
+            Ok(()) if follow && job.is_none() => client.ride_out(Stopping.into()).await?,
             Ok(()) if form == Form::JsonArray => {
                 return print::raw(if query.after_seq.is_some() { "]\n" } else { "[]\n" });
             }
-            Err(error) if args.follow => client.ride_out(error).await?,
+            Err(error) if follow => client.ride_out(error).await?,
             outcome => return outcome,
         }
     }
@@ -73,12 +76,15 @@ async fn relay(client: &mut Client, query: &mut HistoryQuery, form: Form) -> Res
             // After a reconnection nothing more may be passed over.
             query.last = None;
             match form {
-                Form::Text => writeln!(
-                    out,
-                    "{:.3}  {}",
-                    zone.to_datetime(line.time),
-                    printable(&line.message)
-                ),
+                Form::Text => match into_simulation(line.time) {
+                    Some(time) => writeln!(out, "{time}  {}", printable(&line.message)),
+                    None => writeln!(
+                        out,
+                        "{:.3}  {}",
+                        zone.to_datetime(line.time),
+                        printable(&line.message)
+                    ),
+                },
                 Form::JsonLines => writeln!(out, "{json}"),
                 Form::JsonArray => write!(out, "{}{json}", if first { "[" } else { ",\n" }),
             }?;

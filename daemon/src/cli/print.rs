@@ -1,6 +1,6 @@
 //! Writes results. Whatever may hold a user's text is escaped here, on its way to the terminal.
 
-use crate::view::{Amounts, Moment, Span};
+use crate::view::{Amounts, Moment, Span, into_simulation};
 use allot_formats::units::{Amount, Elapsed, printable};
 use anyhow::Result;
 use comfy_table::{ColumnConstraint, Table, Width, presets};
@@ -46,7 +46,9 @@ pub fn message(text: impl Display) {
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    serde_json::to_writer(&mut out, value).map_err(|error| closed(error.into()))?;
+    value
+        .serialize(&mut crate::view::json::serializer(&mut out))
+        .map_err(|error| closed(error.into()))?;
     bytes(out, b"\n")
 }
 
@@ -112,7 +114,7 @@ pub fn local_time(time: jiff::Timestamp, format: &str) -> String {
 
 pub fn moment(moment: Moment) -> String {
     match moment {
-        Moment::Clock(time) => local_time(time, "%F %T"),
+        Moment::Clock(time) => into_simulation(time).unwrap_or_else(|| local_time(time, "%F %T")),
         Moment::Virtual(_) => Elapsed(moment.millis()).to_string(),
     }
 }

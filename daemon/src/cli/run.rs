@@ -37,7 +37,7 @@ pub async fn run(client: &mut Client, args: RunArgs, json: bool) -> Result<ExitC
     let mut job = submit::describe(client, args.job).await?;
     if args.pty {
         ensure!(has_one_task(&job), "--pty needs a job of one task");
-        job.no_output = true;
+        (job.no_output, job.is_terminal) = (true, true);
         return attend(client, job, Some(Terminal::open()?), json).await;
     }
     let mut input = if has_one_task(&job) { Input::open()? } else { None };

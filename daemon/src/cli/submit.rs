@@ -84,6 +84,7 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
         output: args.output.map(Into::into),
         script: args.script.as_deref().map(files::read_script).transpose()?.map(Into::into),
         client: None,
+        is_terminal: false,
     })
 }
 

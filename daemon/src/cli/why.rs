@@ -82,7 +82,7 @@ pub async fn why(client: &mut Client, args: WhyArgs, json: bool) -> Result<()> {
     if let Some(target) = target.filter(|target| target.task.is_some()) {
         ensure!(
             args.at.is_none(),
-            "--at takes a whole job; `allot history --job {target}` has this task's past"
+            "--at takes a whole job, since waits are kept for a job and not for each task; `allot history --job {target}` has this task's past"
         );
         let task: JobView = client.get(&format!("jobs/{target}")).await?;
         if !waits_with_its_job(&task) {

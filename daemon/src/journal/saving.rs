@@ -7,6 +7,8 @@ use crate::state_dir::StateDir;
 use allot_scheduler::{Event, Scheduler, Time};
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 
 /// What such a journal has in place of a kind of cluster, so that no daemon schedules on it.
 pub const SAVED: &str = "saved";
@@ -34,6 +36,7 @@ pub struct Saver {
 impl Saver {
     /// Refuses a folder that holds anything, before time is spent on a run.
     pub fn check(state_dir: &StateDir) -> Result<()> {
+        state_dir.check_owner()?;
         let is_used = state_dir.path().read_dir().is_ok_and(|mut entries| entries.next().is_some());
         ensure!(
             !is_used,
@@ -46,8 +49,9 @@ impl Saver {
     /// `start` is the state before the first event, where that is not the empty one.
     pub fn create(state_dir: StateDir, start: Option<&Scheduler>) -> Result<Self> {
         Self::check(&state_dir)?;
-        std::fs::create_dir_all(state_dir.path())
+        (DirBuilder::new().recursive(true).mode(0o755).create(state_dir.path()))
             .with_context(|| format!("cannot make the folder {}", state_dir.path().display()))?;
+        state_dir.check_owner()?;
         start.map(|start| begin_at(&state_dir, start)).transpose()?;
         let (writer, ..) = Writer::open(&state_dir.journal())?;
         writer.keep_to_cluster(SAVED)?;

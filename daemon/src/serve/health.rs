@@ -39,7 +39,8 @@ impl Daemon {
             .ask(|engine| (engine.journal_error.clone(), engine.journal.last_seq()))
             .await?;
         let journal = JournalHealth {
-            error,
+            // That one is not meant to be written.
+            error: error.filter(|_| !self.state_dir.is_saved()),
             events,
             unsynced_events: events.saturating_sub(*self.synced.borrow()),
             bytes: self.state_dir.journal().metadata().map_or(0, |file| file.len()),

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,6 +41,12 @@ fn public_text(error: &anyhow::Error) -> String {
 
 /// Reads a file and checks all of it. Start-up, reloads and `config check` share this.
 pub fn check(file: &Path, machine: &Machine) -> Result<Config> {
+    let is_open = file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o002 != 0);
+    ensure!(
+        !(is_open && crate::state_dir::is_root()),
+        "{}: anyone may write it, and so have root write files and load plugins; run `chmod o-w` on it",
+        file.display()
+    );
     let config = Config::load(file)?;
     vet(&config, &file.display().to_string(), &sinks::settings(&config), machine)?;
     Ok(config)

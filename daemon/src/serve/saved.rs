@@ -11,6 +11,7 @@ use tokio::net::UnixStream;
 
 /// From here on it is, in this process, the moment at which the run ended.
 pub fn stop_clock(state_dir: &StateDir) -> Result<()> {
+    state_dir.check_owner()?;
     let end = Reader::open(&state_dir.journal())?.last_checkpoint_time();
     crate::engine::stop_clock(end.context("the saved simulation cannot be read")?);
     Ok(())
@@ -19,6 +20,7 @@ pub fn stop_clock(state_dir: &StateDir) -> Result<()> {
 /// A connection to a daemon of this process's own, with no lock or socket, so that any number of
 /// commands may read the folder at once.
 pub fn connect(state_dir: &StateDir) -> Result<UnixStream> {
+    state_dir.check_owner()?;
     let mut config = Config::default();
     config.log.level = Level::ERROR;
     let (log, _) = logging::start(&config.log, state_dir)?;

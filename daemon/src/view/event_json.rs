@@ -28,46 +28,59 @@ macro_rules! put {
     }};
 }
 
-impl<'a> EventView<'a> {
-    pub fn kind(&self) -> &'static str {
-        match self.recorded.event {
-            Event::Configured(_) => "configured",
-            Event::NodesChanged { .. } => "nodes_changed",
-            Event::QueueCreated { .. } => "queue_created",
-            Event::QueueRemoved { .. } => "queue_removed",
-            Event::JobSubmitted { .. } => "job_submitted",
-            Event::JobRejected { .. } => "job_rejected",
-            Event::PriorityChanged { .. } => "priority_changed",
-            Event::JobCancelled { .. } => "job_cancelled",
-            Event::BackoffEnded { .. } => "backoff_ended",
-            Event::JobFinished(_) => "job_finished",
-            Event::JobUpdated { .. } => "job_updated",
-            Event::GroupResized { .. } => "group_resized",
-            Event::StopRefused { .. } => "stop_refused",
-            Event::ShieldLifted { .. } => "shield_lifted",
-            Event::ResourcesNamed { .. } => "resources_named",
-            Event::JobHeld { .. } => "job_held",
-            Event::JobReleased { .. } => "job_released",
-            Event::DependencyMet { .. } => "dependency_met",
-            Event::TaskCancelled { .. } => "task_cancelled",
-            Event::TaskWarned { .. } => "task_warned",
-            Event::TaskEntered { .. } => "task_entered",
-            Event::Drained(_) => "drained",
-            Event::DrainNeared { .. } => "drain_neared",
-            Event::DrainBegan { .. } => "drain_began",
-            Event::Resumed { .. } => "resumed",
-            Event::TaskStarted(_) => "task_started",
-            Event::TaskStopping { .. } => "task_stopping",
-            Event::TaskEnded(_) => "task_ended",
-            Event::Waiting { .. } => "waiting",
-            Event::Reserved { .. } => "reserved",
-            Event::Unreserved { .. } => "unreserved",
-            Event::GaveWay { .. } => "gave_way",
-            Event::Promised { .. } => "promised",
-            Event::PromiseBroken { .. } => "promise_broken",
-        }
-    }
+/// Each event's `type`, from one list.
+macro_rules! kinds {
+    ($($event:ident => $kind:literal,)*) => {
+        impl EventView<'_> {
+            pub const KINDS: &'static [&'static str] = &[$($kind),*];
 
+            pub fn kind(&self) -> &'static str {
+                match self.recorded.event {
+                    $(Event::$event { .. } => $kind,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Configured => "configured",
+    NodesChanged => "nodes_changed",
+    QueueCreated => "queue_created",
+    QueueRemoved => "queue_removed",
+    JobSubmitted => "job_submitted",
+    JobRejected => "job_rejected",
+    PriorityChanged => "priority_changed",
+    JobCancelled => "job_cancelled",
+    BackoffEnded => "backoff_ended",
+    JobFinished => "job_finished",
+    JobUpdated => "job_updated",
+    GroupResized => "group_resized",
+    StopRefused => "stop_refused",
+    ShieldLifted => "shield_lifted",
+    ResourcesNamed => "resources_named",
+    JobHeld => "job_held",
+    JobReleased => "job_released",
+    DependencyMet => "dependency_met",
+    TaskCancelled => "task_cancelled",
+    TaskWarned => "task_warned",
+    TaskEntered => "task_entered",
+    Drained => "drained",
+    DrainNeared => "drain_neared",
+    DrainBegan => "drain_began",
+    Resumed => "resumed",
+    TaskStarted => "task_started",
+    TaskStopping => "task_stopping",
+    TaskEnded => "task_ended",
+    Waiting => "waiting",
+    Reserved => "reserved",
+    Unreserved => "unreserved",
+    GaveWay => "gave_way",
+    Promised => "promised",
+    PromiseBroken => "promise_broken",
+}
+
+impl<'a> EventView<'a> {
     /// The queue and the user that the event is about.
     pub fn subject(&self) -> (Option<&'a str>, Option<&'a str>) {
         let names = self.words.names;
@@ -117,7 +130,7 @@ impl<'a> EventView<'a> {
     }
 
     pub fn write_json(&self, message: &str, into: &mut Vec<u8>) -> serde_json::Result<()> {
-        let mut serializer = serde_json::Serializer::new(into);
+        let mut serializer = super::json::serializer(into);
         let mut map = serializer.serialize_map(None)?;
         let Recorded { seq, time, event } = self.recorded;
         put!(map, "seq": seq, "time": format_args!("{:.3}", timestamp(*time)), "type": self.kind(), "message": message);

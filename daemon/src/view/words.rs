@@ -1,4 +1,4 @@
-use allot_formats::units::{Amount, Count, Size};
+use allot_formats::units::{Amount, Count, Size, exact_duration};
 use allot_scheduler::{JobId, Level, Name, Names, Resource, Resources, Scheduler, TaskId, Time};
 use std::fmt::{Display, from_fn};
 
@@ -15,6 +15,13 @@ pub struct Words<'a> {
 
 pub fn timestamp(time: Time) -> jiff::Timestamp {
     jiff::Timestamp::from_millisecond(time as i64).unwrap_or(jiff::Timestamp::MAX)
+}
+
+/// "+1h30m", for a time in the 1970s. Only a workload's clock, which begins at zero, shows those.
+pub fn into_simulation(time: jiff::Timestamp) -> Option<String> {
+    const DECADE: Time = 3_652 * 86_400_000;
+    let millis = time.as_millisecond().try_into().ok().filter(|&millis| millis < DECADE)?;
+    Some(format!("+{}", exact_duration(millis)))
 }
 
 /// "1 task", "2 tasks".
@@ -105,7 +112,10 @@ impl<'a> Words<'a> {
     pub fn time(self, time: Time) -> impl Display {
         from_fn(move |f| match self.simulated {
             true => write!(f, "{}s", time as f64 / 1000.0),
-            false => write!(f, "{:.0}", timestamp(time)),
+            false => match into_simulation(timestamp(time)) {
+                Some(time) => f.write_str(&time),
+                None => write!(f, "{:.0}", timestamp(time)),
+            },
         })
     }
 }

@@ -1,6 +1,9 @@
 //! The job file of `allot submit -f`.
 
 pub(crate) mod groups;
+mod script;
+
+pub use script::{MAX_SCRIPT_BYTES, read_script};
 
 use crate::Error;
 use crate::source::Source;

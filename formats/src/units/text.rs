@@ -21,7 +21,7 @@ pub fn did_you_mean<S: AsRef<str>>(
 }
 
 /// The end of a message about an unknown name: the likeliest one, else all of a short list.
-pub(crate) fn suggestion(name: &str, candidates: &[impl AsRef<str>]) -> String {
+pub fn suggestion(name: &str, candidates: &[impl AsRef<str>]) -> String {
     const MOST_LISTED: usize = 48;
     if let Some(meant) = did_you_mean(name, candidates) {
         return format!("; did you mean `{}`?", meant.as_ref());
@@ -33,10 +33,14 @@ pub(crate) fn suggestion(name: &str, candidates: &[impl AsRef<str>]) -> String {
     format!("; expected one of: {}", names.join(", "))
 }
 
-/// Escapes what could move a terminal's cursor, break a line or reverse the text after it.
+/// Whether it could move a terminal's cursor, break a line or reorder the text around it.
+pub fn is_unsafe(c: char) -> bool {
+    let is_bidi_mark = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    c.is_control() || is_bidi_mark || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes what [`is_unsafe`].
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -48,7 +52,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// A user's text as a message repeats it.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     let start = clipped(text);
     format!("`{}{}`", printable(start), if start.len() < text.len() { "…" } else { "" })
 }

@@ -1,11 +1,9 @@
 //! The read-only TCP port. Anyone may reach it, so it has threads of its own and every client is
 //! bounded: whatever they do, the socket and the engine go on.
 
-mod admission;
 mod connections;
 
-pub use admission::Slot;
-
+use super::admission;
 use super::error::Error;
 use super::failures::uniform_errors;
 use anyhow::Result;
@@ -25,7 +23,7 @@ pub fn serve(routes: Router, listener: TcpListener) -> Result<()> {
     // The rest of the descriptors are for the socket's clients and the journal.
     let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     let connections = MAX_CONNECTIONS.min(files / 4) as usize;
-    let limits = admission::Limits::new(connections.div_ceil(4));
+    let limits = admission::Limits::of_port(connections.div_ceil(4));
     let mut routes = routes.layer(middleware::from_fn_with_state(limits, admission::admit));
     if listener.local_addr()?.ip().is_loopback() {
         routes = routes.layer(middleware::from_fn(refuse_foreign_hosts));

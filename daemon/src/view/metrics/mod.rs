@@ -74,11 +74,12 @@ impl Collect for Exposition {
         text.extend([self.name, suffix]);
         for (at, (key, label)) in labels.iter().enumerate() {
             text.extend([if at == 0 { "{" } else { "," }, key, "=\""]);
-            if label.bytes().any(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
+            let label = allot_formats::units::printable(label);
+            if label.contains(['\\', '"']) {
                 // The library takes a pair of backslashes for one, and drops one before a quote.
                 *text += &sanitize_label_value(&label.replace('\\', r"\\"));
             } else {
-                *text += label;
+                *text += &label;
             }
             text.push('"');
         }

@@ -175,6 +175,6 @@ fn labels_are_bounded_and_stay_text() {
     }
     assert_eq!(lengths[30], lengths[199]);
     let series = run.series();
-    assert_eq!(series[r#"allot_tasks_scheduled_total{queue="root.a",kind="a\\\"\n}"}"#], "1");
+    assert_eq!(series[r#"allot_tasks_scheduled_total{queue="root.a",kind="a\\\"\\n}"}"#], "1");
     assert_eq!(series[r#"allot_user_running_tasks{queue="root.a",user="(others)"}"#], "4");
 }
