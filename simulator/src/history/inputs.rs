@@ -1,5 +1,6 @@
 //! The inputs that events show to have come, in terms that another run can take.
 
+use super::growth::{Growth, Numbering};
 use allot_scheduler::*;
 use std::sync::Arc;
 
@@ -7,6 +8,8 @@ use std::sync::Arc;
 pub(super) enum Input {
     Submit(JobId, Box<Submission>),
     Change { job: JobId, by: Name, change: Change },
+    Grow(Box<Growth>),
+    NameResources(Amounts),
     Configure(Arc<Policy>),
     UpdateNodes(Vec<NodeSpec>, Vec<Name>),
     Drain(Box<Drain>),
@@ -16,6 +19,8 @@ pub(super) enum Input {
 pub(super) enum Change {
     Cancel,
     CancelTask(Task),
+    /// A waiting task has gone to another group.
+    Withdraw(Task),
     Priority(i32),
     Hold(Option<Task>),
     Release(Option<Task>),
@@ -27,7 +32,22 @@ impl Input {
     pub fn behind(event: &Event, state: &Scheduler) -> Option<Self> {
         let (job, by, change) = match event {
             Event::JobSubmitted { job, spec, .. } => {
-                return Some(Self::Submit(*job, Box::new(submission(spec, state))));
+                return Some(Self::Submit(*job, Box::new(submission(spec, &spec.groups, state))));
+            }
+            &Event::GroupResized { job, group, from, to, .. } if to > from => {
+                let spec = state.spec(job)?;
+                let mut submission =
+                    submission(spec, &spec.groups[usize::from(group)..][..1], state);
+                submission.groups[0].indexes = Indexes::range(0, to - from);
+                let first = Task { group, index: from };
+                return Some(Self::Grow(Box::new(Growth { job, first, submission })));
+            }
+            &Event::GroupResized { job, group, to, .. } => {
+                let change = Change::Withdraw(Task { group, index: to });
+                return Some(Self::Change { job, by: Name::default(), change });
+            }
+            Event::ResourcesNamed { names } => {
+                return Some(Self::NameResources(names.iter().map(|it| (it.clone(), 0)).collect()));
             }
             Event::Configured(policy) => return Some(Self::Configure(policy.clone())),
             Event::NodesChanged { present, gone } => {
@@ -54,7 +74,14 @@ impl Input {
 
 impl Change {
     /// In another run the job may have started or finished by now, and the change is then dropped.
-    pub fn make(&self, scheduler: &mut Scheduler, now: Time, job: JobId, by: &Name) {
+    pub fn make(
+        &self,
+        scheduler: &mut Scheduler,
+        now: Time,
+        job: JobId,
+        by: &Name,
+        numbering: &Numbering,
+    ) {
         match *self {
             Self::Cancel => {
                 scheduler.cancel(now, job, by);
@@ -62,7 +89,14 @@ impl Change {
             Self::Priority(to) => {
                 scheduler.set_priority(now, job, to, by);
             }
-            Self::CancelTask(task) => drop(scheduler.cancel_task(now, job, task, by)),
+            Self::CancelTask(task) => {
+                numbering.here(job, task).map(|task| scheduler.cancel_task(now, job, task, by));
+            }
+            Self::Withdraw(task) => {
+                numbering
+                    .here(job, task)
+                    .inspect(|it| scheduler.withdraw_task(now, job, it.group, true, by));
+            }
             Self::Hold(task) => drop(scheduler.hold(now, job, task, by)),
             Self::Release(task) => drop(scheduler.release(now, job, task, by)),
             Self::Update(ref updates) => {
@@ -79,7 +113,7 @@ pub(super) fn amounts(resources: &Resources, names: &Names) -> Amounts {
 
 /// The job as its user might have asked for it. A time limit that is only its queue's `max_time` is
 /// left out, since another configuration may change that. A zero is named if a default would replace it.
-fn submission(spec: &JobSpec, state: &Scheduler) -> Submission {
+fn submission(spec: &JobSpec, groups: &[Group], state: &Scheduler) -> Submission {
     let (names, policy) = (state.names(), state.queue_policy(spec.queue));
     let has_default = |of: fn(&Defaults) -> Option<u64>| {
         policy.is_some_and(|policy| of(&policy.defaults).or(of(&policy.defaults_per_gpu)).is_some())
@@ -110,7 +144,7 @@ fn submission(spec: &JobSpec, state: &Scheduler) -> Submission {
         priority: spec.priority,
         after: spec.after.clone(),
         terms: spec.terms.clone(),
-        groups: spec.groups.iter().map(group).collect(),
+        groups: groups.iter().map(group).collect(),
     }
 }
 

@@ -3,6 +3,7 @@
 //! to a scheduler that decides everything anew.
 
 mod attempts;
+mod growth;
 mod inputs;
 mod recorder;
 mod replay;

@@ -95,6 +95,7 @@ impl Recorder {
                 self.recording.attempts.push(end, ended, stopped);
             }
             Event::TaskStopping { task, .. } => drop(self.recording.stopped.insert(*task, time)),
+            Event::StopRefused { task, .. } => drop(self.recording.stopped.remove(task)),
             Event::JobFinished(status) => drop(self.live.remove(&status.id)),
             _ => {}
         }
@@ -122,7 +123,7 @@ impl Recorder {
             {
                 Instant { time, ..self.turn }
             }
-            Input::Configure(_) => self.join_turn(time),
+            Input::Configure(_) | Input::Grow(_) | Input::NameResources(_) => self.join_turn(time),
             Input::UpdateNodes(..) => {
                 // Nodes are counted only until it is known that there are several.
                 if self.recording.most_nodes <= 1 {

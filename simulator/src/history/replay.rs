@@ -1,6 +1,7 @@
 //! Gives a recording's inputs to a scheduler.
 
 use super::Instant;
+use super::growth::{Growth, Numbering};
 use super::inputs::{Input, amounts};
 use super::recorder::{Recording, Tick};
 use crate::cluster::any_attempt;
@@ -37,8 +38,10 @@ struct Driver<'a> {
     whole_runs: HashMap<TaskId, usize>,
     /// By recorded id. The ids differ once a job has been rejected.
     ids: HashMap<JobId, JobId>,
-    /// By the id here: the recorded one, and the place among the outcomes.
-    origins: HashMap<JobId, (JobId, usize)>,
+    /// By the id here: the recorded one, and the place among the outcomes. A job that only
+    /// continues another has none, so that two runs' outcomes pair up.
+    origins: HashMap<JobId, (JobId, Option<usize>)>,
+    numbering: Numbering,
     outcomes: Outcomes,
     guesses: u64,
 }
@@ -100,6 +103,7 @@ impl<'a> Driver<'a> {
             whole_runs: HashMap::default(),
             ids: HashMap::default(),
             origins: HashMap::default(),
+            numbering: Numbering::default(),
             outcomes: Outcomes::default(),
             guesses: 0,
         };
@@ -175,10 +179,15 @@ impl<'a> Driver<'a> {
 
     fn give_recorded(&mut self, now: Time, input: &Input) -> Result<(), TooManyResources> {
         match input {
-            Input::Submit(job, submission) => self.submit(now, *job, submission),
+            Input::Submit(job, submission) => {
+                let submitted = self.submit(now, submission);
+                self.enter(*job, submitted);
+            }
+            Input::Grow(growth) => self.grow(now, growth),
+            Input::NameResources(names) => self.scheduler.name_resources(now, names)?,
             Input::Change { job, by, change } => {
                 let job = self.id_of(*job);
-                change.make(&mut self.scheduler, now, job, by);
+                change.make(&mut self.scheduler, now, job, by, &self.numbering);
             }
             Input::Drain(_) | Input::Resume(..) if self.trial.nodes.is_some() => {}
             Input::Drain(drain) => {
@@ -218,12 +227,12 @@ impl<'a> Driver<'a> {
     fn enter(&mut self, recorded: JobId, submitted: Result<JobId, Box<Rejection>>) {
         self.ids.insert(recorded, *submitted.as_ref().unwrap_or(&REJECTED));
         if let Ok(id) = submitted {
-            self.origins.insert(id, (recorded, self.outcomes.len()));
+            self.origins.insert(id, (recorded, Some(self.outcomes.len())));
         }
         self.outcomes.push(submitted);
     }
 
-    fn submit(&mut self, now: Time, recorded: JobId, submission: &Submission) {
+    fn submit(&mut self, now: Time, submission: &Submission) -> Result<JobId, Box<Rejection>> {
         let after = submission.after.iter().map(|&before| self.id_of(before)).collect();
         let submission = Submission { after, ..submission.clone() };
         let mut submission = renumbered(submission, |job| self.id_of(job));
@@ -240,18 +249,28 @@ impl<'a> Driver<'a> {
             }
         }
         let succeeded = |job: JobId| match self.origins.get(&job) {
-            Some(&(_, place)) => Some(self.outcomes.brief(place)?.state == JobState::Succeeded),
+            Some(&(_, place)) => Some(self.outcomes.brief(place?)?.state == JobState::Succeeded),
             None => (job != REJECTED).then(|| !self.recording.failed.contains(&job)),
         };
         let submitted = self.scheduler.submit(now, submission.clone(), succeeded);
-        self.enter(
-            recorded,
-            submitted.map_err(|refusal| Box::new(Rejection { submission, at: now, refusal })),
-        );
+        submitted.map_err(|refusal| Box::new(Rejection { submission, at: now, refusal }))
+    }
+
+    fn grow(&mut self, now: Time, growth: &Growth) {
+        let Growth { job, submission, .. } = growth;
+        let added =
+            self.scheduler.add_tasks(now, self.id_of(*job), &submission.who, &submission.groups[0]);
+        if added.is_err() {
+            let Ok(id) = self.submit(now, submission) else { return };
+            self.ids.insert(*job, id);
+            self.origins.insert(id, (*job, None));
+        }
+        self.numbering.note(growth, self.id_of(*job), added.unwrap_or(0), &self.scheduler);
     }
 
     fn as_recorded(&self, task: TaskId) -> TaskId {
-        TaskId { job: self.origins[&task.job].0, ..task }
+        let Task { group, index } = self.numbering.recorded(task.job, task.task());
+        TaskId { job: self.origins[&task.job].0, group, index, ..task }
     }
 
     fn start(&mut self, task: TaskId, started: Time) {
@@ -290,7 +309,7 @@ impl<'a> Driver<'a> {
                 *self.whole_runs.entry(any_attempt(end.task)).or_default() += 1;
             }
             Event::JobFinished(status) => {
-                self.outcomes.store(self.origins[&status.id].1, status);
+                self.origins[&status.id].1.inspect(|&place| self.outcomes.store(place, status));
             }
             _ => {}
         }

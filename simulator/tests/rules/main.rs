@@ -5,6 +5,7 @@ mod accounts;
 mod busy;
 mod cluster;
 mod counts;
+mod growth;
 mod harness;
 mod history;
 mod outages;
