@@ -6,6 +6,7 @@ mod daemon;
 mod footprint;
 mod hyperqueue;
 mod interactive;
+mod kubernetes;
 mod load;
 mod measure;
 mod past;
@@ -41,6 +42,7 @@ const SECTIONS: &[Section] = &[
     ("sinks", sinks::run),
     ("reload", policy::reloads),
     ("preemption", policy::preemption),
+    ("kubernetes", kubernetes::run),
     ("console", console::run),
 ];
 

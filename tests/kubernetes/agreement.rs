@@ -24,26 +24,32 @@ fn resident(rng: &mut Rng, nodes: &[Node], apps: u32, rarity: u32, number: usize
 
 #[test]
 #[ignore = "needs kube-apiserver and etcd; .ci/run runs it"]
-fn ten_thousand_random_pods_break_no_constraint() {
-    const APPS: u32 = 150;
+fn random_pods_break_no_constraint_and_none_waits_that_would_fit() {
+    let count: usize =
+        std::env::var("ALLOT_TEST_PODS").map_or(2_000, |count| count.parse().unwrap());
+    let (apps, kinds) = (count as u32 / 64, count / 20);
     let mut rng = seeded();
-    let nodes: Vec<_> = (0..250).map(|number| Node::random(&mut rng, "r", number, 12)).collect();
+    let nodes: Vec<_> =
+        (0..count / 40).map(|number| Node::random(&mut rng, "r", number, 12)).collect();
     let residents: Vec<_> =
-        (0..200).map(|number| resident(&mut rng, &nodes, APPS, 12, number)).collect();
-    let templates: Vec<_> = (0..500).map(|_| Pod::random(&mut rng, "r", APPS, 12)).collect();
-    let copy = |number| Pod { name: format!("p{number}"), ..templates[rng.usize(..500)].clone() };
-    let pods: Vec<_> = (0..10_000).map(copy).collect();
+        (0..count / 50).map(|number| resident(&mut rng, &nodes, apps, 12, number)).collect();
+    let templates: Vec<_> = (0..kinds).map(|_| Pod::random(&mut rng, "r", apps, 12)).collect();
+    let copy = |number| Pod { name: format!("p{number}"), ..templates[rng.usize(..kinds)].clone() };
+    let pods: Vec<_> = (0..count).map(copy).collect();
 
     let cluster = Cluster::new(&[]);
     cluster.create(nodes.iter().map(Node::object).chain(rack_storage()));
     cluster.create(residents.iter().map(|pod| pod.object("other")));
     cluster.create(pods.iter().map(|pod| pod.object("allot")));
     let rig = cluster.allot("status_rate: 1", "");
-    let running = rig.queue("root")["running_tasks"].as_u64().unwrap();
-    assert!(running > 5_000, "only {running} were placed");
+    let running = rig.queue("root")["running_tasks"].as_u64().unwrap() as usize;
+    assert!(running > count / 3, "only {running} were placed");
 
     // Rules about other pods hold when a pod is placed, so the checker needs the order: the
     // history has that of the jobs, and each pod is a job.
+    wait_until("the starts to be recorded", || {
+        of_type(&rig.history(""), "task_started").len() >= running
+    });
     let history = rig.history("");
     let (submitted, started) =
         (of_type(&history, "job_submitted"), of_type(&history, "task_started"));

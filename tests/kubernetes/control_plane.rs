@@ -13,6 +13,8 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 const AT_ONCE: usize = 48;
+const PATIENCE: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_millis(50);
 /// Each user's token is their name.
 const TOKENS: &str = "admin,admin,1,system:masters\nu1,u1,2\n";
 
@@ -31,14 +33,11 @@ pub struct ControlPlane {
     pub api: Api,
     api_server: Option<Server>,
     etcd: Option<Server>,
+    /// A loopback address of its own, so that nothing takes a port while its server is down.
+    host: Ipv4Addr,
     /// Of the API server, and of etcd for clients and for peers.
     ports: [u16; 3],
     folder: TempDir,
-}
-
-/// A loopback address of this process's own, so that no other takes a port while its server is down.
-fn host() -> Ipv4Addr {
-    Ipv4Addr::from(127 << 24 | 1 << 23 | std::process::id())
 }
 
 fn spawn(folder: &Path, program: &str, args: &str) -> Server {
@@ -49,8 +48,7 @@ fn spawn(folder: &Path, program: &str, args: &str) -> Server {
     Server(command.spawn().unwrap_or_else(|error| panic!("cannot start {program}: {error}")))
 }
 
-fn write_kubeconfig(folder: &Path, port: u16, user: &str, token: &str) -> PathBuf {
-    let server = format!("https://{}:{port}", host());
+fn write_kubeconfig(folder: &Path, user: &str, server: &str, token: &str) -> PathBuf {
     let authority = folder.join("tls.crt");
     let config = json!({
         "apiVersion": "v1",
@@ -81,21 +79,23 @@ pub fn collection(object: &Value) -> String {
 impl ControlPlane {
     /// With the shipped manifests applied.
     pub fn start(folder: TempDir) -> Self {
-        let listeners = [(); 3].map(|()| TcpListener::bind((host(), 0)).unwrap());
+        let host = Ipv4Addr::new(127, fastrand::u8(128..255), fastrand::u8(..), fastrand::u8(..));
+        let listeners = [(); 3].map(|()| TcpListener::bind((host, 0)).unwrap());
         let ports = listeners.map(|listener| listener.local_addr().unwrap().port());
         let key = format!(
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout tls.key \
             -out tls.crt -subj /CN=test -addext subjectAltName=IP:{} \
             -addext basicConstraints=critical,CA:false",
-            host()
+            host
         );
         assert!(spawn(folder.path(), "openssl", &key).0.wait().unwrap().success());
         std::fs::write(folder.path().join("tokens.csv"), TOKENS).unwrap();
-        let admin = write_kubeconfig(folder.path(), ports[0], "admin", "admin");
-        write_kubeconfig(folder.path(), ports[0], "u1", "u1");
+        let server = format!("https://{host}:{}", ports[0]);
+        let admin = write_kubeconfig(folder.path(), "admin", &server, "admin");
+        write_kubeconfig(folder.path(), "u1", &server, "u1");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let api = runtime.block_on(Api::connect(Some(&admin))).unwrap();
-        let mut plane = Self { runtime, api, api_server: None, etcd: None, ports, folder };
+        let mut plane = Self { runtime, api, api_server: None, etcd: None, host, ports, folder };
         plane.start_etcd();
         plane.start_api_server("");
         let manifests = concat!(env!("CARGO_MANIFEST_DIR"), "/../etc/kubernetes");
@@ -105,7 +105,7 @@ impl ControlPlane {
         let path = "/api/v1/namespaces/allot/serviceaccounts/allot/token";
         let token = plane.call(Method::POST, path, &json!({"spec": {}})).unwrap();
         let token = token["status"]["token"].as_str().unwrap();
-        write_kubeconfig(plane.folder.path(), ports[0], "allot", token);
+        plane.write_kubeconfig("allot", &server, token);
         plane
     }
 
@@ -118,8 +118,12 @@ impl ControlPlane {
         self.path(&format!("{user}.kubeconfig"))
     }
 
+    pub fn write_kubeconfig(&self, user: &str, server: &str, token: &str) -> PathBuf {
+        write_kubeconfig(self.folder.path(), user, server, token)
+    }
+
     pub fn start_etcd(&mut self) {
-        let [_, clients, peers] = self.ports.map(|port| format!("http://{}:{port}", host()));
+        let [_, clients, peers] = self.ports.map(|port| format!("http://{}:{port}", self.host));
         let args = format!(
             "--data-dir etcd --listen-client-urls {clients} --advertise-client-urls {clients} \
             --listen-peer-urls {peers} --initial-advertise-peer-urls {peers} --initial-cluster default={peers}"
@@ -129,7 +133,7 @@ impl ControlPlane {
 
     /// Kills the one that runs, if any, and returns once the new one is ready.
     pub fn start_api_server(&mut self, flags: &str) {
-        let ([port, etcd, _], host) = (self.ports, host());
+        let ([port, etcd, _], host) = (self.ports, self.host);
         let args = format!(
             "--etcd-servers=http://{host}:{etcd} --bind-address={host} --secure-port={port} \
             --advertise-address={host} --tls-cert-file=tls.crt --tls-private-key-file=tls.key \
@@ -141,11 +145,11 @@ impl ControlPlane {
         self.api_server = None;
         self.api_server = Some(spawn(self.folder.path(), "kube-apiserver", &args));
         let began = Instant::now();
-        let answers = |path| self.runtime.block_on(self.api.send(Method::GET, path, &Value::Null));
+        let answers = |path| self.runtime.block_on(self.api.send(Method::GET, path, Vec::new()));
         while answers("/readyz").and_then(|_| answers("/api/v1/namespaces/default")).is_err() {
             let log = || std::fs::read_to_string(self.path("kube-apiserver.log")).unwrap();
-            assert!(began.elapsed() < Duration::from_secs(120), "no API server:\n{}", log());
-            std::thread::sleep(Duration::from_millis(50));
+            assert!(began.elapsed() < PATIENCE, "no API server:\n{}", log());
+            std::thread::sleep(PAUSE);
         }
     }
 
@@ -180,8 +184,17 @@ impl ControlPlane {
         output.status.success().then_some(()).ok_or(String::from_utf8_lossy(&output.stderr).into())
     }
 
+    /// A server that has just started turns requests away until its caches are filled.
     pub fn call(&self, method: Method, path: &str, body: &Value) -> Result<Value, Failure> {
-        self.runtime.block_on(self.api.call(method, path, body))
+        let began = Instant::now();
+        loop {
+            match self.runtime.block_on(self.api.call(method.clone(), path, body)) {
+                Err(Failure { code: 429, .. }) if began.elapsed() < PATIENCE => {
+                    std::thread::sleep(PAUSE)
+                }
+                reply => return reply,
+            }
+        }
     }
 
     /// Many at once, begun in order.
@@ -203,11 +216,6 @@ impl ControlPlane {
 
     pub fn create(&self, objects: impl IntoIterator<Item = Value>) {
         self.post_all(objects.into_iter().map(|object| (collection(&object), object)));
-    }
-
-    pub fn has_unbound_pods(&self) -> bool {
-        let path = "/api/v1/pods?fieldSelector=spec.nodeName%3D&limit=1";
-        self.call(Method::GET, path, &Value::Null).unwrap()["items"][0].is_object()
     }
 }
 

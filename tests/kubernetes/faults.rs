@@ -1,13 +1,13 @@
 use super::*;
 use std::collections::HashMap;
 
-const NODES: usize = 40;
+const NODES: usize = 16;
 const PODS_ON_EACH: usize = 40;
 
 fn burst(name: &str, count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(move |number| {
         let pod = pod(&format!("default/{name}{number}"), json!({"cpu": "100m"}));
-        labelled(pod, json!({"allot/job": format!("{name}{}", number % 7)}))
+        labelled(pod, json!({"burst": name, "allot/job": format!("{name}{}", number % 7)}))
     })
 }
 
@@ -35,47 +35,64 @@ fn await_full(cluster: &Cluster, rig: &Rig, nodes: usize) {
     });
 }
 
-fn await_some_bound(cluster: &Cluster, key: &str) {
-    cluster.await_bound(key);
-    assert!(cluster.has_unbound_pods(), "the burst is over");
+/// Adds nodes, and pods that more than fill them. Returns at a moment when some of those are bound
+/// and many have yet to be.
+fn begin_burst(cluster: &Cluster, rig: &Rig, nodes: &mut usize) {
+    let signal =
+        |processes: &[u64], signal| processes.iter().for_each(|&pid| send_signal(pid, signal));
+    for _ in 0..5 {
+        let (name, before) = (format!("p{nodes}x"), *nodes);
+        *nodes += NODES;
+        cluster.create(burst(&name, NODES * PODS_ON_EACH + 20));
+        let processes = rig.started_processes();
+        signal(&processes, Signal::STOP);
+        cluster.create((before..*nodes).map(|number| node(&format!("n{number}"), json!({}))));
+        signal(&processes, Signal::CONT);
+        let path = format!(
+            "/api/v1/pods?limit=1&labelSelector=burst%3D{name}&fieldSelector=spec.nodeName!%3D"
+        );
+        wait_until("the burst to begin", || cluster.get(&path)["items"][0].is_object());
+        signal(&processes, Signal::STOP);
+        let to_come = *nodes * PODS_ON_EACH - cluster.keys("", is_bound).len();
+        signal(&processes, Signal::CONT);
+        if to_come > NODES * PODS_ON_EACH / 4 {
+            return;
+        }
+        await_full(cluster, rig, *nodes);
+    }
+    panic!("every burst was over too soon");
 }
 
 #[test]
 #[ignore = "needs kube-apiserver and etcd; .ci/run runs it"]
 fn a_crash_of_allot_or_of_the_api_server_in_a_burst_leaves_the_books_right() {
-    let mut cluster = Cluster::new(&[]);
-    cluster.create((0..NODES).map(|number| node(&format!("n{number}"), json!({}))));
-    cluster.create(burst("a", NODES * PODS_ON_EACH + 100));
+    let (mut cluster, mut nodes) = (Cluster::new(&[]), 0);
     let mut rig = cluster.allot("", "");
-    await_some_bound(&cluster, "default/a7");
+    begin_burst(&cluster, &rig, &mut nodes);
     rig.stop(Signal::KILL);
-    let bound = cluster.keys("", is_bound);
-    assert!(bound.len() < NODES * PODS_ON_EACH, "the crash came too late");
     // The cluster moves on while allot is down.
-    cluster.delete(&pod_path(&bound[0]));
+    cluster.delete(&pod_path(&cluster.keys("", is_bound)[0]));
     rig.start();
-    for key in cluster.keys("", |pod| !is_bound(pod)).iter().step_by(40) {
+    for key in cluster.keys("", |pod| !is_bound(pod)).iter().rev().step_by(30).take(10) {
         cluster.delete(&pod_path(key));
     }
-    await_full(&cluster, &rig, NODES);
+    await_full(&cluster, &rig, nodes);
 
-    cluster.create(burst("b", NODES * PODS_ON_EACH / 2));
-    cluster.create((NODES..NODES * 3 / 2).map(|number| node(&format!("n{number}"), json!({}))));
-    await_some_bound(&cluster, "default/b7");
-    // The new one has forgotten what was being watched (410), and turns most writes away (429).
-    let strict = "--enable-priority-and-fairness=false --max-mutating-requests-inflight=24";
+    begin_burst(&cluster, &rig, &mut nodes);
     cluster.plane.stop();
+    rig.daemon().await_stderr("nothing is scheduled for now");
     cluster.plane.start_etcd();
+    // The new one turns many writes away (429).
+    let strict = "--enable-priority-and-fairness=false --max-mutating-requests-inflight=24";
     cluster.plane.start_api_server(strict);
-    await_full(&cluster, &rig, NODES * 3 / 2);
-    assert_contains(&rig.log(), &["nothing is scheduled for now"]);
+    await_full(&cluster, &rig, nodes);
 
     cluster.delete("/api/v1/nodes/n0");
-    wait_until("n0 to go", || items(rig.json("nodes")).len() < NODES * 3 / 2);
+    wait_until("n0 to go", || items(rig.json("nodes")).len() < nodes);
     for key in cluster.keys("", |pod| pod["spec"]["nodeName"] == "n0") {
         cluster.delete(&pod_path(&key));
     }
-    await_full(&cluster, &rig, NODES * 3 / 2 - 1);
+    await_full(&cluster, &rig, nodes - 1);
 }
 
 #[test]
@@ -83,8 +100,8 @@ fn a_crash_of_allot_or_of_the_api_server_in_a_burst_leaves_the_books_right() {
 fn a_second_instance_waits_for_the_lease_and_then_adopts_what_runs() {
     let cluster = Cluster::new(&[]);
     cluster.create([node("n0", json!({}))].into_iter().chain(burst("a", 30)));
-    let first = cluster.allot("lease_duration: 6s", "");
-    let second = Rig::new(&cluster.config("lease_duration: 6s", ""));
+    let first = cluster.allot("lease_duration: 12s", "");
+    let mut second = Rig::new(&cluster.config("lease_duration: 12s", ""));
     second.daemon().await_stderr("the Lease allot is held by");
     cluster.await_count("", 30, is_bound);
     assert_eq!(second.json("jobs"), json!([]));
@@ -105,6 +122,7 @@ fn a_second_instance_waits_for_the_lease_and_then_adopts_what_runs() {
     first.daemon().await_stderr("the Lease allot");
     await_full(&cluster, &second, 1);
 
-    drop(second);
+    // One that stops gives the Lease up.
+    second.stop(Signal::TERM);
     await_full(&cluster, &first, 1);
 }

@@ -7,20 +7,18 @@ mod faults;
 mod model;
 mod preemption;
 mod queues;
+mod relay;
+mod requests;
 mod volumes;
 
 use crate::harness::*;
 use control_plane::{ControlPlane, node, pod, with};
 use hyper::Method;
-use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
-
-/// An API server takes half a gigabyte, so tests take turns.
-static TURN: Mutex<()> = Mutex::new(());
+use std::path::Path;
 
 struct Cluster {
     plane: ControlPlane,
-    _turn: MutexGuard<'static, ()>,
 }
 
 impl std::ops::Deref for Cluster {
@@ -40,6 +38,11 @@ impl Drop for Cluster {
     }
 }
 
+/// `settings` go under `kubernetes`, and `rest` beside it.
+fn config(kubeconfig: &Path, settings: &str, rest: &str) -> String {
+    format!("cluster: kubernetes\nkubernetes: {{kubeconfig: {kubeconfig:?}, {settings}}}\n{rest}")
+}
+
 fn pod_path(key: &str) -> String {
     format!("/api/v1/namespaces/{}", key.replace('/', "/pods/"))
 }
@@ -54,20 +57,15 @@ fn labelled(object: Value, labels: Value) -> Value {
 
 impl Cluster {
     fn new(namespaces: &[&str]) -> Self {
-        let _turn = TURN.lock();
         let plane = ControlPlane::start(tempfile::TempDir::new().unwrap());
         plane.create(
             namespaces.iter().map(|it| json!({"kind": "Namespace", "metadata": {"name": it}})),
         );
-        Self { plane, _turn }
+        Self { plane }
     }
 
-    /// `settings` go under `kubernetes`, and `rest` beside it.
     fn config(&self, settings: &str, rest: &str) -> String {
-        let kubeconfig = self.kubeconfig("allot");
-        format!(
-            "cluster: kubernetes\nkubernetes: {{kubeconfig: {kubeconfig:?}, {settings}}}\n{rest}"
-        )
+        config(&self.kubeconfig("allot"), settings, rest)
     }
 
     fn allot(&self, settings: &str, rest: &str) -> Rig {

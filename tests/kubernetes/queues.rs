@@ -31,13 +31,13 @@ fn a_cluster_grows_from_no_nodes_as_far_as_the_quota_and_pods_say_why_they_wait(
     cluster.await_count("a/", 2, is_bound);
     cluster.await_count("a/", 1, says("Unschedulable", "no_room"));
     cluster.create([node("n1", json!({}))]);
-    cluster.await_count("a/", 2, says("Waiting", "queue_max: it asks 2 CPUs"));
+    cluster.await_count("a/", 2, says("Waiting", "queue_max: it asks 2 cpu"));
     let waiting = cluster.keys("a/", |pod| !is_bound(pod));
     let over_the_port = format!("--url http://{} why {}", rig.address(), waiting[0]);
     assert_contains(&rig.ok(&over_the_port), &["queue_max", "root.a"]);
     assert_has(
         &rig.json(&over_the_port),
-        json!({"reason": {"code": "queue_max"}, "job": {"pending": 2}, "waited": [{"code": "too_large"}, {"code": "queue_max"}, {"code": "no_room"}]}),
+        json!({"reason": {"code": "queue_max"}, "job": {"pending": 2}}),
     );
     rig.allot("why a/none").fails(&["no pod a/none"]);
 

@@ -70,15 +70,14 @@ impl Api {
     }
 
     /// The body of a reply that says success.
-    pub async fn send(&self, method: Method, path: &str, body: &Value) -> Result<Body, Failure> {
+    pub async fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Body, Failure> {
         let kind = match method {
             Method::PATCH => "application/strategic-merge-patch+json",
             _ => "application/json",
         };
-        let body =
-            if body.is_null() { Body::empty() } else { body.to_string().into_bytes().into() };
         let request = http::Request::builder().method(method).uri(path);
-        let request = request.header(header::CONTENT_TYPE, kind).body(body).map_err(Failure::of)?;
+        let request =
+            request.header(header::CONTENT_TYPE, kind).body(body.into()).map_err(Failure::of)?;
         let (head, body) = self.0.send(request).await.map_err(Failure::of)?.into_parts();
         if head.status.is_success() {
             return Ok(body);
@@ -99,6 +98,7 @@ impl Api {
         path: &str,
         body: &Value,
     ) -> Result<T, Failure> {
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let reply = self.send(method, path, body).await?;
         serde_json::from_slice(&reply.collect_bytes().await.map_err(Failure::of)?)
             .map_err(Failure::of)

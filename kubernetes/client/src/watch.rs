@@ -10,7 +10,6 @@ use http_body_util::BodyExt;
 use kube::core::Request;
 use kube::core::params::{ListParams, WatchParams};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 use std::time::{Duration, Instant};
 
@@ -117,7 +116,7 @@ impl Watcher<'_> {
     async fn watch_once<T: Object>(&self, version: &mut Name) -> Result<(), Failure> {
         let request = Request::new(T::PATH).watch(&WatchParams::default(), version);
         let path = request.map_err(Failure::of)?.uri().to_string();
-        let mut body = self.api.send(Method::GET, &path, &Value::Null).await?;
+        let mut body = self.api.send(Method::GET, &path, Vec::new()).await?;
         let mut unread = Vec::new();
         while let Some(frame) = body.frame().await {
             let Ok(piece) = frame.map_err(Failure::of)?.into_data() else { continue };
