@@ -65,3 +65,13 @@ fn a_demo_that_is_cut_short_leaves_nothing() {
     rig.shell(r#"mkdir state; TMPDIR=$ALLOT_STATE_DIR "$0" demo | grep -q 'allot queues'"#).ok();
     assert_nothing_is_left(&rig);
 }
+
+#[test]
+fn a_demo_that_is_killed_leaves_nothing() {
+    let rig = Rig::stopped("");
+    let demo = Process::spawn(&mut demo(&rig));
+    demo.await_stdout("$ allot queues");
+    demo.signal(Signal::KILL);
+    wait_until("its processes to end", || rig.started_processes().is_empty());
+    assert_nothing_is_left(&rig);
+}

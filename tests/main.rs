@@ -6,6 +6,7 @@ mod belongings;
 mod controls;
 mod demo;
 mod drains;
+mod faults;
 mod gpus;
 mod harness;
 mod history;

@@ -152,27 +152,6 @@ fn an_idle_daemon_records_no_event() {
 }
 
 #[test]
-fn a_journal_that_cannot_be_read_is_refused_and_left_alone() {
-    let mut rig = Rig::new(ONE_CPU);
-    rig.ok("run true");
-    rig.stop(Signal::TERM).ok();
-    let path = rig.path("state/journal.db");
-    let assert_refused = |cause| {
-        let before = std::fs::read(&path).unwrap();
-        rig.allot(Rig::SERVE).fails(&["journal.db", cause]);
-        assert!(std::fs::read(&path).unwrap() == before, "the file has changed");
-    };
-    for (sql, cause) in
-        [("user_version = 99", "newer allot"), ("application_id = 7", "not a journal")]
-    {
-        rusqlite::Connection::open(&path).unwrap().execute_batch(&format!("PRAGMA {sql}")).unwrap();
-        assert_refused(cause);
-    }
-    rig.write("state/journal.db", &"some other file\n".repeat(1_000));
-    assert_refused("not a database");
-}
-
-#[test]
 fn while_the_journal_cannot_be_written_nothing_is_taken_or_started() {
     let mut rig = Rig::new(&format!("{ONE_CPU}sinks: {{history: {{enabled: false}}}}"));
     let gate = rig.gate();

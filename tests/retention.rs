@@ -8,6 +8,11 @@ fn await_removal(rig: &Rig, job: u64) {
     });
 }
 
+/// A reading that retention overtakes is broken off.
+fn history_unless_overtaken(rig: &Rig) -> Option<Vec<Value>> {
+    serde_json::from_str(&rig.allot("--json history").stdout).ok()
+}
+
 #[test]
 fn old_jobs_go_with_their_output_and_live_ones_stay() {
     let mut rig = Rig::new(FOUR_CPUS);
@@ -40,7 +45,8 @@ fn a_full_journal_loses_its_oldest_part() {
     wait_until("the array", || items(rig.json("jobs --state live")).len() == 1);
     await_removal(&rig, 2);
     wait_until("the first events to go", || {
-        rig.history("").first().is_none_or(|it| it["seq"] != 1)
+        history_unless_overtaken(&rig)
+            .is_some_and(|all| all.first().is_none_or(|it| it["seq"] != 1))
     });
     let resume =
         |seq: u64| rig.ask_port("localhost", &format!("GET /api/v1/history?after_seq={seq}"));
@@ -71,7 +77,7 @@ fn a_sink_that_retention_overtakes_is_told_the_gap() {
     rig.ok("run true");
     let last = rig.history("").len();
     rig.reload(&config(false, "1s")).ok();
-    wait_until("every event to go", || rig.history("").is_empty());
+    wait_until("every event to go", || history_unless_overtaken(&rig) == Some(Vec::new()));
 
     rig.write(Rig::CONFIG, &config(true, "1d"));
     rig.crash_and_restart();

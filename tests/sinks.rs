@@ -7,7 +7,7 @@ const PLUGINS: &str = "resources: {cpu: 4}\nplugin_dir: ../../plugins\n";
 
 /// Waits until the sink has every event, and checks that its file has each once.
 #[track_caller]
-fn assert_complete(rig: &Rig, sink: &str, file: &str) {
+pub fn assert_complete(rig: &Rig, sink: &str, file: &str) {
     let last = rig.history("").last().unwrap()["seq"].as_u64().unwrap();
     rig.await_sink(sink, json!({"cursor": last, "lag": 0}));
     let seq = |line: &str| match line.parse::<Value>() {

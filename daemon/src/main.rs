@@ -18,15 +18,16 @@ fn main() -> ExitCode {
     // The helpers must begin before anything opens a file or starts a thread.
     match (args.next(), args.next()) {
         (Some(role), Some(dir)) if role == cluster::RUNNER_ROLE => {
-            match allot_runner::serve(dir.as_ref()) {
-                Ok(()) => ExitCode::SUCCESS,
-                Err(error) => {
-                    eprintln!("{error}");
-                    ExitCode::FAILURE
-                }
-            }
+            status(allot_runner::serve(dir.as_ref()))
         }
+        (Some(role), Some(dir)) if role == cli::KEEPER_ROLE => status(cli::keep(dir.into())),
         (Some(role), _) if role == sinks::HOST_ROLE => sinks::host_main(),
         _ => cli::main(),
     }
+}
+
+fn status(outcome: Result<(), impl std::fmt::Display>) -> ExitCode {
+    outcome
+        .inspect_err(|error| eprintln!("{error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

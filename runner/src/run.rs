@@ -126,13 +126,16 @@ pub struct Usage {
     /// In bytes: of the task's cgroup, or else of its largest process.
     pub peak_memory: u64,
     pub cpu_micros: u64,
+    /// How many runs lost the end of their output, which could not be written.
+    pub cut_outputs: u64,
 }
 
-/// Keeps the higher peak, and adds the times.
+/// Keeps the higher peak, and adds the rest.
 impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.peak_memory = self.peak_memory.max(other.peak_memory);
         self.cpu_micros = self.cpu_micros.saturating_add(other.cpu_micros);
+        self.cut_outputs += other.cut_outputs;
     }
 }
 

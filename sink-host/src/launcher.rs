@@ -5,19 +5,21 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use allot_plugin_api::{Sink, Wants, abi};
 use anyhow::{Context, Result, bail, ensure};
+use rustix::io::Errno;
+use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::library;
 use crate::protocol::{self, Order, Report};
-use crate::settings::{Settings, is_valid_name};
+use crate::settings::{Settings, SinkSettings, is_valid_name};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -90,18 +92,41 @@ impl Launcher {
             ensure!(is_valid_name(name), "sinks.{sink}.plugin: {RULE}");
             ensure!(!entry.stall_timeout.is_zero(), "sinks.{sink}.stall_timeout: must be above 0");
             let on_disk = || self.load(&library::path_of(settings.plugin_dir.as_ref()?, name)).ok();
-            let plugin = loaded(name).or_else(on_disk).or_else(|| self.built_in(name));
-            match plugin.map(|plugin| plugin.code) {
-                Some(Code::BuiltIn(built_in)) => built_in.plugin.check_settings(&entry.settings),
-                // Turning off a drop-in must work whatever is wrong with it.
-                Some(Code::Library(copy)) if entry.enabled => {
-                    self.probe(copy, Some(entry.settings.clone())).map(drop)
-                }
-                _ => Ok(()),
+            if let Some(plugin) = loaded(name).or_else(on_disk).or_else(|| self.built_in(name)) {
+                self.check_entry(&plugin, sink, entry)?;
             }
-            .with_context(|| format!("sinks.{sink}"))?;
         }
         Ok(())
+    }
+
+    /// Asks one version of the plugin `name` about each sink that it would serve.
+    pub(crate) fn check_sinks_of(
+        &self,
+        name: &str,
+        plugin: &Plugin,
+        settings: &Settings,
+    ) -> Result<()> {
+        let mut served = settings
+            .sinks
+            .iter()
+            .filter(|(sink, entry)| entry.plugin_name(sink) == name)
+            .peekable();
+        if served.peek().is_none() {
+            return self.check_entry(plugin, name, &SinkSettings::default());
+        }
+        served.try_for_each(|(sink, entry)| self.check_entry(plugin, sink, entry))
+    }
+
+    fn check_entry(&self, plugin: &Plugin, sink: &str, entry: &SinkSettings) -> Result<()> {
+        match &plugin.code {
+            Code::BuiltIn(built_in) => built_in.plugin.check_settings(&entry.settings),
+            // Turning off a drop-in must work whatever is wrong with it.
+            Code::Library(_) if !entry.enabled => Ok(()),
+            Code::Library(copy) => {
+                self.probe(Arc::clone(copy), Some(entry.settings.clone())).map(drop)
+            }
+        }
+        .with_context(|| format!("sinks.{sink}"))
     }
 
     pub(crate) fn built_in(&self, name: &str) -> Option<Plugin> {
@@ -122,13 +147,19 @@ impl Launcher {
         let mut child = command.stderr(Stdio::null()).spawn().context("cannot start a host")?;
         // The command holds the child's end of the socket, which would hide the child's death.
         drop(command);
+        let began = Instant::now();
         let answer = protocol::send(&socket, &Order::Probe { settings })
             .and_then(|()| protocol::receive(&mut BufReader::new(&socket)));
+        let is_gone =
+            answer.as_ref().map_or_else(|_| began.elapsed() < PROBE_TIMEOUT, Option::is_none);
         child.kill()?;
         let exit = child.wait()?;
         match answer {
             Ok(Some(Report::Probed(wants))) => Ok(wants),
             Ok(Some(Report::Failed(error))) => bail!(error),
+            _ if is_gone && exit.signal() == Some(Signal::KILL.as_raw()) => {
+                Err(Errno::AGAIN).context("its host was killed while loading")
+            }
             Ok(_) => bail!("it crashed while loading ({exit})"),
             Err(_) => bail!("it did not load within {PROBE_TIMEOUT:?}"),
         }

@@ -8,7 +8,7 @@ use super::wire::Text;
 use crate::cluster::output::{OutputFile, Stream};
 use crate::engine::Engine;
 use crate::journal::Stored;
-use crate::view::timestamp;
+use crate::view::{counted, timestamp};
 use allot_scheduler::JobId;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
@@ -40,6 +40,17 @@ pub struct UsageView {
     /// Of the task that took the most, in bytes.
     pub peak_memory: Option<u64>,
     pub cpu_seconds: Option<f64>,
+    /// How many tasks lost the end of their output, which could not be written.
+    pub cut_outputs: u64,
+}
+
+impl UsageView {
+    pub fn lost_output(&self) -> Option<String> {
+        let tasks = counted(self.cut_outputs, "task");
+        (self.cut_outputs > 0).then(|| {
+            format!("the output of {tasks} lacks its end: the disk was full, or the file could not be written")
+        })
+    }
 }
 
 pub(super) async fn private(
@@ -98,5 +109,6 @@ pub(super) async fn usage(
     Ok(Json(UsageView {
         peak_memory: usage.map(|usage| usage.peak_memory),
         cpu_seconds: usage.map(|usage| (usage.cpu_micros / 1000) as f64 / 1000.0),
+        cut_outputs: usage.map_or(0, |usage| usage.cut_outputs),
     }))
 }

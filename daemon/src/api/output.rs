@@ -94,7 +94,7 @@ impl Follower {
             self.follow(finished).await?;
         }
         let (job, _) = self.look().await?;
-        for file in self.files() {
+        for file in self.files()? {
             self.pump(file).await?;
         }
         self.send(Frame::Job(serde_json::to_vec(&job)?.into())).await
@@ -118,7 +118,8 @@ impl Follower {
             let mut files: Vec<_> = running.iter().chain(&was_running).flat_map(streams).collect();
             // Tasks that came and went between two looks are found by their files.
             if progress.replace(job.pending) != Some(job.pending) {
-                files.extend(self.files().into_iter().filter(|file| !self.sent.contains_key(file)));
+                files
+                    .extend(self.files()?.into_iter().filter(|file| !self.sent.contains_key(file)));
             }
             files.sort_unstable();
             files.dedup();
@@ -180,8 +181,8 @@ impl Follower {
         self.api.daemon.engine.ask(look).await?.context("the job is gone")
     }
 
-    fn files(&self) -> Vec<OutputFile> {
-        self.folder.as_deref().map(OutputFile::list).unwrap_or_default()
+    fn files(&self) -> std::io::Result<Vec<OutputFile>> {
+        self.folder.as_deref().map_or(Ok(Vec::new()), OutputFile::list)
     }
 
     /// Sends what the file holds now and has not been sent. Returns whether there was any.
@@ -190,7 +191,7 @@ impl Follower {
             self.task.is_none_or(|index| index == name.index)
                 && self.only.is_none_or(|task| task.group == name.group && task.index == name.index)
         });
-        let Some(file) = wanted.and_then(|folder| name.open(folder, self.uid)) else {
+        let Some(file) = wanted.map_or(Ok(None), |folder| name.open(folder, self.uid))? else {
             return Ok(false);
         };
         let (start, end) = (self.sent.get(&name).copied().unwrap_or(0), file.metadata()?.len());

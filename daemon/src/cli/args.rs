@@ -138,6 +138,10 @@ pub enum Command {
     Reload(super::reload::ReloadArgs),
     /// List the sinks with their state and lag
     Sinks,
+    /// Copy the journal to a new file and check it; the daemon may be running
+    Backup { file: PathBuf },
+    /// Put a backup in the journal's place
+    Restore(super::backup::RestoreArgs),
     /// Run a workload, a trace or the daemon's own history in virtual time, and report on it
     Simulate(super::simulate::SimulateArgs),
     /// Watch two teams share a machine, in a temporary folder and with no set-up

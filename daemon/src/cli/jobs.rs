@@ -225,6 +225,7 @@ pub async fn show(client: &mut Client, job: Selector, json: bool) -> Result<()> 
     if job.task.is_none() {
         rows.extend(usage_rows(&job, &usage));
     }
+    rows.push(("lost", usage.lost_output()));
     rows.extend(private.into_iter().flat_map(private_rows));
     print::table(&[], rows.into_iter().filter_map(|(key, value)| Some(vec![key.into(), value?])))
 }

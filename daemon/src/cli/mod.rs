@@ -3,6 +3,7 @@
 mod admin;
 mod args;
 mod attach;
+mod backup;
 mod change;
 mod client;
 mod control;
@@ -24,6 +25,8 @@ mod simulate;
 mod submit;
 mod terms;
 mod why;
+
+pub use demo::{KEEPER_ROLE, keep};
 
 use crate::serve;
 use crate::state_dir::StateDir;
@@ -57,11 +60,10 @@ fn run(Args { state_dir, url, json, command }: Args) -> Result<ExitCode> {
     let state_dir = state_dir.map(StateDir::at);
     match command {
         Command::Serve { config, listen } => {
-            let state_dir = state_dir
-                .or_else(StateDir::own)
-                .context("there is no home folder; give --state-dir")?;
-            serve::run(serve::Options { config, state_dir, listen })?;
+            serve::run(serve::Options { config, state_dir: or_own(state_dir)?, listen })?
         }
+        Command::Backup { file } => backup::back_up(state_dir, &file, json)?,
+        Command::Restore(args) => backup::restore(or_own(state_dir)?, args, json)?,
         Command::Demo => demo::run()?,
         Command::Completions { shell } => reference::completions(shell)?,
         Command::Man { folder } => reference::man_pages(&folder)?,
@@ -81,6 +83,10 @@ fn run(Args { state_dir, url, json, command }: Args) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn or_own(state_dir: Option<StateDir>) -> Result<StateDir> {
+    state_dir.or_else(StateDir::own).context("there is no home folder; give --state-dir")
 }
 
 /// The commands that need a daemon.
@@ -113,6 +119,8 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::Config(ConfigCommand::Show) => admin::show(client, json).await,
         Command::Serve { .. }
         | Command::Simulate(_)
+        | Command::Backup { .. }
+        | Command::Restore(_)
         | Command::Demo
         | Command::Completions { .. }
         | Command::Man { .. }

@@ -3,7 +3,7 @@
 use super::args::Selector;
 use super::client::{Client, Stopping, next_piece, with_query};
 use super::{files, print};
-use crate::api::details::PrivateView;
+use crate::api::details::{PrivateView, UsageView};
 use crate::api::wire::{Frame, OutputQuery};
 use crate::cluster::output::{OutputFile, Stream};
 use crate::view::{JobView, Target};
@@ -61,7 +61,7 @@ impl<O: Write, E: Write> Relay<O, E> {
     fn fetch(&mut self, name: OutputFile, stretch: &[u8], outputs: &Path) -> Result<()> {
         let (length, folder) = stretch.split_first_chunk().ok_or(OutOfReach)?;
         let (folder, uid) = (outputs.join(OsStr::from_bytes(folder)), rustix::process::geteuid());
-        let file = name.open(&folder, uid.as_raw()).ok_or(OutOfReach)?;
+        let file = name.open(&folder, uid.as_raw()).ok().flatten().ok_or(OutOfReach)?;
         let (start, length) =
             (self.files.entry(name).or_default().seen as u64, u64::from_be_bytes(*length));
         let mut buffer = vec![0; length.min(CHUNK_BYTES) as usize];
@@ -136,7 +136,9 @@ pub async fn show(
     json: bool,
 ) -> Result<JobView> {
     if !json {
-        return relay(client, id, query, io::stdout(), io::stderr()).await;
+        let job = relay(client, id, query, io::stdout(), io::stderr()).await?;
+        warn_of_loss(client, id).await;
+        return Ok(job);
     }
     let (mut out, mut err) = (Vec::new(), Vec::new());
     let job = relay(client, id, query, &mut out, &mut err).await?;
@@ -144,7 +146,16 @@ pub async fn show(
     (value["stdout"], value["stderr"]) =
         (String::from_utf8_lossy(&out).into(), String::from_utf8_lossy(&err).into());
     print::json(&value)?;
+    warn_of_loss(client, id).await;
     Ok(job)
+}
+
+/// The output has been shown, so a daemon that has just gone is no reason to fail.
+async fn warn_of_loss(client: &mut Client, Target { job, .. }: Target) {
+    let usage = client.get::<UsageView>(&format!("jobs/{job}/usage")).await;
+    if let Some(loss) = usage.ok().and_then(|usage| usage.lost_output()) {
+        print::message(format!("job {job}: {loss}"));
+    }
 }
 
 pub async fn logs(
@@ -158,7 +169,9 @@ pub async fn logs(
     let task = named.map(|task| task.index).or(task);
     let private: PrivateView = client.get(&format!("jobs/{id}/private")).await?;
     if let Some(file) = private.output_file {
-        return files::print_output(client, target, file.into(), task, follow).await;
+        files::print_output(client, target, file.into(), task, follow).await?;
+        warn_of_loss(client, target).await;
+        return Ok(());
     }
     let folder = private.output.with_context(|| {
         format!("job {id} keeps no output: it was submitted with --no-output or --pty")

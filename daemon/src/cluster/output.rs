@@ -1,6 +1,7 @@
 //! The files that hold tasks' output, in a folder for each job that belongs to the job's user.
 
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -41,20 +42,30 @@ impl OutputFile {
         (file.name() == name).then_some(file)
     }
 
-    pub fn list(folder: &Path) -> Vec<Self> {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    pub fn list(folder: &Path) -> io::Result<Vec<Self>> {
+        let entries = unless_short(std::fs::read_dir(folder))?.into_iter().flatten().flatten();
         let mut files: Vec<_> =
             entries.filter_map(|entry| Self::parse(entry.file_name().to_str()?)).collect();
         files.sort_unstable();
-        files
+        Ok(files)
     }
 
     /// The user controls the folder, so only a plain file of their own is read on their behalf.
-    pub fn open(&self, folder: &Path, uid: u32) -> Option<File> {
+    pub fn open(&self, folder: &Path, uid: u32) -> io::Result<Option<File>> {
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file =
-            File::from(rustix::fs::open(folder.join(self.name()), flags, Mode::empty()).ok()?);
-        file.metadata().is_ok_and(|found| found.is_file() && found.uid() == uid).then_some(file)
+        let opened = rustix::fs::open(folder.join(self.name()), flags, Mode::empty());
+        let is_theirs =
+            |file: &File| file.metadata().is_ok_and(|found| found.is_file() && found.uid() == uid);
+        Ok(unless_short(opened.map_err(Into::into))?.map(File::from).filter(is_theirs))
+    }
+}
+
+/// What its owner has removed or closed off counts as absent. What the daemon lacks the descriptors
+/// or the memory to open is there all the same, so that stays an error.
+pub fn unless_short<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome.as_ref().err().and_then(Errno::from_io_error) {
+        Some(errno @ (Errno::MFILE | Errno::NFILE | Errno::NOMEM)) => Err(errno.into()),
+        _ => Ok(outcome.ok()),
     }
 }
 

@@ -33,7 +33,11 @@ impl Engine {
     }
 
     pub(super) fn write(&mut self) -> bool {
-        match self.journal.commit(self.scheduler.names()) {
+        let outcome = match self.syncer.fault() {
+            Some(fault) => Err(anyhow::Error::msg(fault)),
+            None => self.journal.commit(self.scheduler.names()),
+        };
+        match outcome {
             Ok(()) => {
                 if self.journal_error.take().is_some() {
                     tracing::info!("the journal can be written again");
@@ -45,6 +49,7 @@ impl Engine {
                     tracing::error!(
                         "cannot write the journal, so no job is taken or started until it can be: {error:#}"
                     );
+                    self.handle.failures.send_replace(format!("{error:#}"));
                 }
                 self.timers.back_off();
                 false

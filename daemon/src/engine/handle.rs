@@ -2,13 +2,17 @@ mod pace;
 
 use super::{Engine, Request};
 use crate::journal::Callback;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use pace::Turn;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 /// Lets other threads run code on the engine's. Whatever they run holds up scheduling, so it must be short.
 #[derive(Clone)]
-pub struct Handle(pub(super) mpsc::UnboundedSender<Request>);
+pub struct Handle {
+    pub(super) requests: mpsc::UnboundedSender<Request>,
+    /// Gets the cause each time that the journal begins to fail.
+    pub(super) failures: watch::Sender<String>,
+}
 
 impl Handle {
     /// From now on this thread's questions reach the engine one at a time, with rests between them.
@@ -17,7 +21,7 @@ impl Handle {
     }
 
     pub fn tell(&self, request: impl FnOnce(&mut Engine) + Send + 'static) {
-        self.0.send(Box::new(request)).ok();
+        self.requests.send(Box::new(request)).ok();
     }
 
     /// For a question. All that the answer reflects can be read from the journal, unless that is failing.
@@ -33,15 +37,23 @@ impl Handle {
         &self,
         change: impl FnOnce(&mut Engine) -> T + Send + 'static,
     ) -> Result<T> {
+        let mut failures = self.failures.subscribe();
         // While the journal fails, changes are refused, and a refusal must not wait for it.
-        self.call(change, |engine| {
+        let answer = self.call(change, |engine| {
             if engine.journal_error.is_some() {
                 &mut engine.after_commit
             } else {
                 &mut engine.after_sync
             }
-        })
-        .await
+        });
+        tokio::select! {
+            biased;
+            answer = answer => answer,
+            _ = failures.changed() => bail!(
+                "the journal cannot be written: {}. This request came just as it failed, and takes effect if this daemon finds room; look before you repeat it",
+                *failures.borrow()
+            ),
+        }
     }
 
     async fn call<T: Send + 'static>(
@@ -60,6 +72,6 @@ impl Handle {
 
     /// Resolves when the engine's thread has ended.
     pub async fn stopped(&self) {
-        self.0.closed().await;
+        self.requests.closed().await;
     }
 }

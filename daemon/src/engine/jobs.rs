@@ -75,6 +75,7 @@ impl Engine {
         submission: Submission,
         private: Private,
     ) -> Result<Result<JobId, Refusal>> {
+        self.journal.require_room()?;
         let outcomes = self.outcomes(&submission)?;
         let outcome = admit(&mut self.scheduler, submission, &outcomes);
         if let (Ok(job), Some(number)) = (&outcome, private.client) {

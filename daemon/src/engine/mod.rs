@@ -10,6 +10,7 @@ mod local;
 mod nodes;
 mod saved;
 mod startup;
+mod steps;
 mod timers;
 
 pub use clock::{now, stop_clock};
@@ -51,6 +52,7 @@ pub struct Engine {
     sinks: Supervisor,
     timings: Timings,
     timers: timers::Timers,
+    steps: steps::Steps,
 
     /// Events that the cluster must hear of once they are written.
     outbox: Vec<Event>,
@@ -92,6 +94,7 @@ impl Engine {
     }
 
     fn serve(&mut self, request: Request) {
+        self.follow_clock();
         self.scheduler.advance(now());
         request(self);
     }
@@ -118,6 +121,13 @@ impl Engine {
 
     fn task_ended(&mut self, time: Time, task: TaskId, exit: Exit, usage: Usage) {
         self.journal.add_usage(task.job, usage);
+        if usage.cut_outputs > 0 {
+            tracing::warn!(
+                "the end of the output of task {}.{} could not be written",
+                task.job,
+                task.index
+            );
+        }
         if matches!(exit, Exit::Refused(_) | Exit::CannotStart(_)) {
             let started = self.scheduler.started(task).unwrap_or(time);
             self.timings

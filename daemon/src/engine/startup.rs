@@ -1,6 +1,6 @@
 //! Recovery: the journal says what was running, and the runner says what has become of it.
 
-use super::{Engine, Handle, Request, now, timers::Timers};
+use super::{Engine, Handle, Request, now, steps::Steps, timers::Timers};
 use crate::cluster::{self, Cluster, KubernetesCluster, LocalCluster, SimulatedCluster};
 use crate::journal::{Housekeeper, SAVED, Seq, Syncer, Writer};
 use crate::serve::Timings;
@@ -37,16 +37,20 @@ pub fn start(
     journal
         .keep_to_cluster(if saved { SAVED } else { kind })
         .with_context(|| format!("cannot use the state folder {}", state_dir.path().display()))?;
-    super::clock::resume_from(scheduler.now());
+    let steps = Steps::resume(&state_dir, scheduler.now(), config.retention.max_age);
+    let restored_note = Some(state_dir.restored_note()).filter(|note| note.exists());
     let (requests, inbox) = mpsc::unbounded_channel::<Request>();
-    let handle = Handle(requests);
+    let handle = Handle { requests, failures: watch::Sender::default() };
     let (announce, synced) = watch::channel(journal.committed());
     let sinks_once_synced = Arc::new(std::sync::OnceLock::<Supervisor>::new());
     let told = sinks_once_synced.clone();
-    let syncer = Syncer::start(&state_dir.journal(), move |seq| {
+    let on_sync = move |seq| {
         told.get().inspect(|sinks| sinks.synced(seq));
         announce.send_replace(seq);
-    })?;
+    };
+    let engine = handle.clone();
+    let on_stall = move || engine.tell(|engine| _ = engine.write());
+    let syncer = Syncer::start(&journal, on_sync, on_stall)?;
     let sinks = start_sinks(journal.committed())?;
     sinks_once_synced.get_or_init(|| sinks.clone());
     let parts = Parts { handle: handle.clone(), sinks: sinks.clone(), synced };
@@ -76,6 +80,7 @@ pub fn start(
             sinks,
             timings,
             timers: Timers::new(checkpoint),
+            steps,
             outbox: Vec::new(),
             after_commit: Vec::new(),
             after_sync: Vec::new(),
@@ -87,8 +92,13 @@ pub fn start(
         if saved {
             return Ok(engine);
         }
+        engine.follow_clock();
         for (task, exit, usage) in ended {
             engine.task_ended(now(), task, exit, usage);
+        }
+        if let Some(note) = restored_note {
+            engine.hold_waiting_jobs();
+            engine.after_sync.push(Box::new(move || drop(std::fs::remove_file(note))));
         }
         for (job, ticket) in engine.journal.attached()? {
             engine.expect_client(job, ticket);
@@ -121,6 +131,17 @@ fn running_tasks(scheduler: &Scheduler) -> impl Iterator<Item = RunningTask> {
 }
 
 impl Engine {
+    /// A backup does not know which of them have run since. Pods know that themselves.
+    fn hold_waiting_jobs(&mut self) {
+        for job in self.scheduler.job_ids().into_iter().filter(|_| self.config.kubernetes.is_none())
+        {
+            let status = self.scheduler.job(job);
+            if status.is_some_and(|status| status.counts.iter().any(|counts| counts.pending > 0)) {
+                self.scheduler.hold(now(), job, None, "a restore").ok();
+            }
+        }
+    }
+
     /// The last daemon may have died between writing a start or a stop and sending it.
     fn resume_tasks(&mut self) {
         let grace = self.config.stop_grace.max(self.config.policy.preemption.grace);

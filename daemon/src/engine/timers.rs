@@ -107,6 +107,7 @@ impl Engine {
     }
 
     pub(super) fn run_due_timers(&mut self) {
+        self.follow_clock();
         let time = now();
         if !self.paused && self.scheduler.next_deadline().is_some_and(|at| at <= time) {
             self.scheduler.tick(time);
@@ -133,6 +134,7 @@ impl Engine {
     /// To be called when every event has been committed.
     pub(super) fn keep_house(&mut self) {
         let (time, seq, retention) = (now(), self.journal.committed(), &self.config.retention);
+        self.steps.save();
         self.timers.log_length.follow_load(&self.journal, time);
         let (events, age) =
             (seq - self.timers.checkpoint.0, time.saturating_sub(self.timers.checkpoint.1));
@@ -148,7 +150,8 @@ impl Engine {
         }
         self.timers.housekeeping.within(Duration::from_millis((retention.max_age / 30).max(100)));
         let checkpoint = checkpoint_due.then(|| (seq, Box::new(self.scheduler.clone())));
-        let chore = Chore { checkpoint, retention: retention.clone(), now: time };
+        let now = self.steps.discount(time, retention.max_age);
+        let chore = Chore { checkpoint, retention: retention.clone(), now };
         if checkpoint_due {
             self.timers.checkpoint = (seq, time);
             self.journal.end_page();

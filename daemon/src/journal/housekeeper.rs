@@ -1,4 +1,4 @@
-use super::{Seq, Writer, retention};
+use super::{Seq, Writer, blob, retention};
 use crate::state_dir::StateDir;
 use allot_formats::config::Retention;
 use allot_scheduler::{Scheduler, Time};
@@ -47,7 +47,7 @@ pub(super) fn store_checkpoint(
     seq: Seq,
     scheduler: &Scheduler,
 ) -> Result<()> {
-    let data = lz4_flex::compress_prepend_size(&postcard::to_stdvec(&scheduler.checkpoint())?);
+    let data = blob::compress(&postcard::to_stdvec(&scheduler.checkpoint())?);
     db.lock().execute(
         "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)",
         params![seq, scheduler.now(), data],

@@ -1,6 +1,6 @@
 //! The table of jobs: what each keeps private, and its summary once it has finished.
 
-use super::Seq;
+use super::{Seq, blob};
 use crate::cluster::Ticket;
 use crate::cluster::pattern::Pattern;
 use allot_runner::{ResourceLimits, Usage};
@@ -115,9 +115,9 @@ impl Change {
         match self {
             Self::Submitted { job, seq, time, name, user, queue, private } => {
                 let shared = (&private.environment, &private.limits, &private.script);
-                let environment = store_environment(db, &postcard::to_stdvec(&shared)?)?;
+                let environment = store_environment(db, &blob::encode(&shared)?)?;
                 let sql = "INSERT INTO jobs (id, first_seq, submitted, name, user, queue, environment, private, client) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-                let (client, private) = (private.client, postcard::to_stdvec(private)?);
+                let (client, private) = (private.client, blob::encode(private)?);
                 db.prepare_cached(sql)?.execute(params![
                     job.0,
                     seq,
@@ -135,11 +135,16 @@ impl Change {
                     .execute(params![queue.as_str(), job.0])?;
             }
             Self::Used { job, usage } => {
-                let sql = "UPDATE jobs SET peak_memory = max(coalesce(peak_memory, 0), ?), cpu_micros = coalesce(cpu_micros, 0) + ? WHERE id = ?";
-                db.prepare_cached(sql)?.execute([usage.peak_memory, usage.cpu_micros, job.0])?;
+                let sql = "UPDATE jobs SET peak_memory = max(coalesce(peak_memory, 0), ?), cpu_micros = coalesce(cpu_micros, 0) + ?, cut_outputs = cut_outputs + ? WHERE id = ?";
+                db.prepare_cached(sql)?.execute([
+                    usage.peak_memory,
+                    usage.cpu_micros,
+                    usage.cut_outputs,
+                    job.0,
+                ])?;
             }
             Self::Finished { seq, finished } => {
-                let (status, summary) = (&finished.status, postcard::to_stdvec(finished)?);
+                let (status, summary) = (&finished.status, blob::encode(finished)?);
                 let sql = "UPDATE jobs SET last_seq = ?, finished = ?, state = ?, summary = ? WHERE id = ?";
                 db.prepare_cached(sql)?.execute(params![
                     seq,
@@ -178,9 +183,9 @@ pub(super) fn stored(db: &Connection, job: JobId) -> Result<Option<Stored>> {
     let mut statement = db.prepare_cached(sql)?;
     let mut rows = statement.query([row_id(job)])?;
     let Some(row) = rows.next()? else { return Ok(None) };
-    let mut private: Private = postcard::from_bytes(row.get_ref(3)?.as_blob()?)?;
+    let mut private: Private = blob::decode(row.get_ref(3)?.as_blob()?)?;
     (private.environment, private.limits, private.script) =
-        postcard::from_bytes(row.get_ref(4)?.as_blob()?)?;
+        blob::decode(row.get_ref(4)?.as_blob()?)?;
     Ok(Some(Stored {
         first_seq: row.get(0)?,
         last_seq: row.get(1)?,
@@ -190,16 +195,17 @@ pub(super) fn stored(db: &Connection, job: JobId) -> Result<Option<Stored>> {
 }
 
 pub(super) fn usage(db: &Connection, job: JobId) -> Result<Option<Usage>> {
-    let sql = "SELECT peak_memory, cpu_micros FROM jobs WHERE id = ? AND cpu_micros IS NOT NULL";
-    let read =
-        |row: &rusqlite::Row| Ok(Usage { peak_memory: row.get(0)?, cpu_micros: row.get(1)? });
+    let sql = "SELECT peak_memory, cpu_micros, cut_outputs FROM jobs WHERE id = ? AND cpu_micros IS NOT NULL";
+    let read = |row: &rusqlite::Row| {
+        Ok(Usage { peak_memory: row.get(0)?, cpu_micros: row.get(1)?, cut_outputs: row.get(2)? })
+    };
     Ok(db.prepare_cached(sql)?.query_row([row_id(job)], read).optional()?)
 }
 
 pub(super) fn attached(db: &Connection) -> Result<Vec<(JobId, Ticket)>> {
     let sql = "SELECT id, client, private FROM jobs WHERE client IS NOT NULL AND finished IS NULL";
     let read = |row: &rusqlite::Row| {
-        let Private { uid, .. } = postcard::from_bytes(row.get_ref(2)?.as_blob()?)?;
+        let Private { uid, .. } = blob::decode(row.get_ref(2)?.as_blob()?)?;
         Ok((JobId(row.get(0)?), Ticket { uid, number: row.get(1)? }))
     };
     db.prepare(sql)?.query_and_then([], read)?.collect()
@@ -210,7 +216,7 @@ pub(super) fn finished(db: &Connection, job: JobId) -> Result<Option<Finished>> 
         db.prepare_cached("SELECT summary FROM jobs WHERE id = ? AND summary IS NOT NULL")?;
     let summary: Option<Vec<u8>> =
         statement.query_row([row_id(job)], |row| row.get(0)).optional()?;
-    Ok(summary.map(|summary| postcard::from_bytes(&summary)).transpose()?)
+    summary.map(|summary| blob::decode(&summary)).transpose()
 }
 
 /// Newest first.
@@ -239,7 +245,7 @@ pub(super) fn list(db: &Connection, filter: &JobFilter) -> Result<Vec<Listed>> {
         ids.map(serde_json::to_string).transpose()?
     ])?;
     rows.and_then(|row| match row.get_ref(1)?.as_blob_or_null()? {
-        Some(summary) => Ok(Listed::Finished(postcard::from_bytes(summary)?)),
+        Some(summary) => Ok(Listed::Finished(blob::decode(summary)?)),
         None => Ok(Listed::Live(JobId(row.get(0)?))),
     })
     .collect()

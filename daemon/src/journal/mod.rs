@@ -1,9 +1,13 @@
 //! The journal: events, checkpoints, a summary of each finished job, and what jobs keep private.
 
+mod backup;
+mod blob;
 mod cluster;
+mod damage;
 mod housekeeper;
 mod jobs;
 mod log;
+mod mark;
 mod page;
 mod period;
 mod reader;
@@ -14,6 +18,8 @@ mod syncer;
 mod timeline;
 mod writer;
 
+pub use backup::{back_up, restore};
+pub use blob::Damaged;
 pub use housekeeper::{Chore, Housekeeper};
 pub use jobs::{Ids, JobFilter, Listed, Private, Stored};
 pub use log::LogLength;

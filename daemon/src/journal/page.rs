@@ -2,7 +2,7 @@
 //! by one compressed row, a page, which lists the keys of its events. That list is the index by job,
 //! and costs a commit nothing.
 
-use super::Seq;
+use super::{Seq, blob};
 use allot_scheduler::{Event, JobId, Release, Resources, StopCause, Time};
 use anyhow::Result;
 
@@ -127,12 +127,12 @@ impl OpenPage {
             .iter()
             .scan(0, |last, key| Some(key.0 - std::mem::replace(last, key.0)))
             .collect();
-        Ok((postcard::to_stdvec(&steps)?, lz4_flex::compress_prepend_size(&self.data)))
+        Ok((blob::encode(&steps)?, blob::compress(&self.data)))
     }
 }
 
 pub fn has_any(stored_keys: &[u8], wanted: &[Key]) -> Result<bool> {
-    let steps: Vec<u64> = postcard::from_bytes(stored_keys)?;
+    let steps: Vec<u64> = blob::decode(stored_keys)?;
     let mut keys = steps.into_iter().scan(0u64, |key, step| {
         *key = key.wrapping_add(step);
         Some(Key(*key))

@@ -1,6 +1,6 @@
 use super::jobs::{self, Finished, JobFilter, Listed, Stored};
 use super::page::{self, Key, Recorded};
-use super::{Seq, schema};
+use super::{Seq, blob, schema};
 use allot_scheduler::{JobId, Names, Replay, Scheduler, Time};
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension};
@@ -24,7 +24,7 @@ impl std::error::Error for Forgotten {}
 
 /// A connection of its own to the journal, which never holds up the writer.
 pub struct Reader {
-    db: Connection,
+    pub(super) db: Connection,
     names: Names,
     events: Vec<Recorded>,
 }
@@ -64,7 +64,9 @@ impl Reader {
         self.events.clear();
         if after < upto {
             self.read_rows(after, upto.min(i64::MAX as u64), keys)
-                .with_context(|| format!("the events after number {after} are damaged"))?;
+                .with_context(|| format!("the events after number {after} are damaged"))
+                // A reply that has begun can only be broken off, so the log must tell why.
+                .inspect_err(|error| tracing::error!("{error:#}"))?;
             self.events.retain(|recorded| recorded.seq > after && recorded.seq <= upto);
             self.load_names()?;
         }
@@ -92,13 +94,9 @@ impl Reader {
             let data = row.get_ref(3)?.as_blob()?;
             match stored_keys {
                 Some(_) => {
-                    return page::decode(
-                        first_seq,
-                        &lz4_flex::decompress_size_prepended(data)?,
-                        &mut self.events,
-                    );
+                    return page::decode(first_seq, &blob::expand(data)?, &mut self.events);
                 }
-                None => page::decode(first_seq, data, &mut self.events)?,
+                None => page::decode(first_seq, blob::open(data)?, &mut self.events)?,
             }
             if self.events.len() >= BATCH_EVENTS {
                 break;
@@ -221,5 +219,5 @@ impl Reader {
 }
 
 fn restore(data: &[u8]) -> Result<Replay> {
-    Ok(Replay::from_checkpoint(postcard::from_bytes(&lz4_flex::decompress_size_prepended(data)?)?)?)
+    Ok(Replay::from_checkpoint(postcard::from_bytes(&blob::expand(data)?)?)?)
 }

@@ -2,6 +2,7 @@
 //! is in every checkpoint, so it loses only its early events.
 
 use super::{Seq, schema};
+use crate::cluster::output::unless_short;
 use crate::state_dir::StateDir;
 use allot_formats::config::Retention;
 use allot_scheduler::{JobId, Millis, Time};
@@ -84,9 +85,9 @@ impl Sweep<'_> {
         })?;
         let jobs =
             self.rows::<(u64, Time)>("SELECT id, submitted FROM jobs WHERE last_seq <= ?", [seq])?;
-        jobs.iter().for_each(|&(job, submitted)| {
+        jobs.iter().try_for_each(|&(job, submitted)| {
             remove_folder(&self.state_dir.output(JobId(job), submitted))
-        });
+        })?;
         self.for_each(
             "DELETE FROM jobs WHERE id = ?",
             &jobs.iter().map(|&(job, _)| (job,)).collect::<Vec<_>>(),
@@ -121,9 +122,9 @@ impl Sweep<'_> {
         let sizes: Vec<_> = unmeasured
             .iter()
             .map(|&(job, submitted)| {
-                (folder_bytes(&self.state_dir.output(JobId(job), submitted)), job)
+                Ok((folder_bytes(&self.state_dir.output(JobId(job), submitted))?, job))
             })
-            .collect();
+            .collect::<Result<_>>()?;
         self.for_each("UPDATE jobs SET output_bytes = ? WHERE id = ?", &sizes)?;
         let total: u64 =
             self.look.query_row("SELECT coalesce(sum(output_bytes), 0) FROM jobs", [], |row| {
@@ -135,7 +136,7 @@ impl Sweep<'_> {
         }
         let sql = "SELECT id, submitted, output_bytes FROM jobs WHERE output_bytes > 0 AND finished < ? ORDER BY finished";
         for (job, submitted, bytes) in self.rows::<(u64, Time, u64)>(sql, [finished_by])? {
-            remove_folder(&self.state_dir.output(JobId(job), submitted));
+            remove_folder(&self.state_dir.output(JobId(job), submitted))?;
             self.for_each("UPDATE jobs SET output_bytes = 0 WHERE id = ?", &[(job,)])?;
             excess = excess.saturating_sub(bytes);
             if excess == 0 {
@@ -147,16 +148,17 @@ impl Sweep<'_> {
 }
 
 /// By blocks, so that a sparse file cannot push other users' output out.
-fn folder_bytes(folder: &Path) -> u64 {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.blocks() * 512).sum()
+fn folder_bytes(folder: &Path) -> Result<u64> {
+    let entries = unless_short(std::fs::read_dir(folder))?.into_iter().flatten().flatten();
+    Ok(entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.blocks() * 512).sum())
 }
 
 /// Its owner may have made that impossible, which must not stop the rest.
-fn remove_folder(folder: &Path) {
-    if let Err(error) = std::fs::remove_dir_all(folder)
-        && error.kind() != ErrorKind::NotFound
-    {
-        tracing::warn!("cannot remove {}: {error}", folder.display());
-    }
+fn remove_folder(folder: &Path) -> Result<()> {
+    unless_short(std::fs::remove_dir_all(folder).inspect_err(|error| {
+        if error.kind() != ErrorKind::NotFound {
+            tracing::warn!("cannot remove {}: {error}", folder.display());
+        }
+    }))?;
+    Ok(())
 }

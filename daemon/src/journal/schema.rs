@@ -1,8 +1,10 @@
+use super::damage::Foreign;
 use anyhow::{Context, Result, ensure};
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Events, checkpoints and summaries are stored by position, so a change to any of their types
@@ -24,7 +26,7 @@ CREATE TABLE jobs (
     name TEXT NOT NULL, user TEXT NOT NULL, queue TEXT NOT NULL,
     environment INTEGER NOT NULL, private BLOB NOT NULL,
     last_seq INTEGER, finished INTEGER, state TEXT, summary BLOB, output_bytes INTEGER,
-    client INTEGER, peak_memory INTEGER, cpu_micros INTEGER);
+    client INTEGER, peak_memory INTEGER, cpu_micros INTEGER, cut_outputs INTEGER NOT NULL DEFAULT 0);
 CREATE INDEX attached_jobs ON jobs (id) WHERE client IS NOT NULL AND finished IS NULL;
 ";
 
@@ -40,24 +42,47 @@ pub fn open_to_read(path: &Path) -> Result<Connection> {
         .with_context(|| format!("cannot read the journal {}", path.display()))
 }
 
-/// A file that is no journal of this version is left as it is.
+/// One of the files that go with the journal, such as SQLite's `-wal`.
+pub fn beside(journal: &Path, suffix: &str) -> PathBuf {
+    let mut path = journal.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+pub fn check_format(db: &Connection) -> Result<()> {
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+    ensure!(
+        pragma("application_id")? == APPLICATION_ID,
+        Foreign("it is not a journal of allot".into())
+    );
+    let version = pragma("user_version")?;
+    ensure!(
+        version == VERSION,
+        Foreign(format!(
+            "it has format {version}, from a newer allot; this one reads format {VERSION}"
+        ))
+    );
+    Ok(())
+}
+
+/// From now on, closing moves the log into the main file.
+pub fn trust(db: &Connection) -> Result<()> {
+    Ok(db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)?)
+}
+
+/// Opening and closing leave an existing file as it is, until [`trust`] is called.
 pub fn open_to_write(path: &Path) -> Result<Connection> {
     if !path.exists() {
         // SQLite gives its other files the mode of this one.
         File::options().create_new(true).write(true).mode(0o600).open(path)?;
     }
     let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
-    if pragma("schema_version")? == 0 {
+    db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    if db.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
         db.pragma_update(None, "auto_vacuum", "incremental")?;
         db.execute_batch(&format!("BEGIN; {TABLES} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT;"))?;
     }
-    ensure!(pragma("application_id")? == APPLICATION_ID, "it is not a journal of allot");
-    let version = pragma("user_version")?;
-    ensure!(
-        version == VERSION,
-        "it has format {version}, from a newer allot; this one reads format {VERSION}"
-    );
+    check_format(&db)?;
     db.pragma_update(None, "journal_mode", "wal")?;
     // A commit only writes. The syncer makes it durable, on its own thread.
     db.pragma_update(None, "synchronous", "normal")?;

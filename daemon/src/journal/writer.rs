@@ -1,17 +1,23 @@
 use super::jobs::{self, Change, Finished, Private, Stored};
 use super::page::OpenPage;
-use super::{Reader, Seq, schema};
+use super::{Reader, Seq, blob, damage, mark, schema};
 use crate::cluster::Ticket;
 use allot_runner::Usage;
 use allot_scheduler::{Event, JobId, Name, Names, Scheduler, Time};
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use rusqlite::{Connection, params};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// A larger file would take too long, so only what recovery reads of it is checked.
+const CHECKED_AT_START: u64 = 64 << 20;
+/// With less free, no job is taken. The log's own reserve is then left to ends and cancels.
+const LEAST_ROOM: u64 = 1 << 20;
 
 /// Gathers events, and writes all that it has gathered in one transaction.
 pub struct Writer {
+    pub(super) path: PathBuf,
     /// Shared with the housekeeper, which holds it only briefly.
     pub(super) db: Arc<Mutex<Connection>>,
     /// The last is open, and those before it wait to be sealed.
@@ -31,13 +37,23 @@ impl Writer {
     /// Opens or makes the journal. Returns the scheduler as it stood after the last event, and the
     /// place and time of the latest checkpoint.
     pub fn open(path: &Path) -> Result<(Self, Scheduler, (Seq, Time))> {
-        Self::recover(path).with_context(|| format!("cannot open the journal {}", path.display()))
+        Self::recover(path).map_err(|error| damage::explain(error, path, "open"))
     }
 
     fn recover(path: &Path) -> Result<(Self, Scheduler, (Seq, Time))> {
+        let durable = mark::read(path);
+        let is_there = path.metadata().is_ok_and(|file| file.len() > 0);
+        ensure!(is_there || durable == 0, "it is missing or empty, and had {durable} events");
         let db = schema::open_to_write(path)?;
         let mut reader = Reader::open(path)?;
         let (scheduler, checkpoint, last_seq) = reader.replay()?;
+        ensure!(
+            last_seq >= durable,
+            "it ends at event {last_seq} and had {durable}, so its -wal file is lost or damaged, or it is an old copy"
+        );
+        if path.metadata()?.len() <= CHECKED_AT_START {
+            reader.check_structure()?;
+        }
         let resources = scheduler.names().resources.clone();
         let mut page = OpenPage::new(last_seq + 1, resources.join(","));
         let mut after = reader.before(Time::MAX)?;
@@ -50,8 +66,10 @@ impl Writer {
         }
         page.written = (page.count, page.data.len());
         let names_written = name_spaces(reader.load_names()?).map(Vec::len);
+        schema::trust(&db)?;
         let db = Arc::new(Mutex::new(db));
         let writer = Self {
+            path: path.into(),
             db,
             pages: vec![page],
             resources,
@@ -61,6 +79,17 @@ impl Writer {
             committed: last_seq,
         };
         Ok((writer, scheduler, checkpoint))
+    }
+
+    /// To be called before a job is taken.
+    pub fn require_room(&self) -> Result<()> {
+        // Some file systems give no sizes.
+        let disk = rustix::fs::statvfs(&self.path).ok().filter(|disk| disk.f_blocks > 0);
+        ensure!(
+            disk.is_none_or(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= LEAST_ROOM),
+            "the disk of the state folder is full, so no job is taken until there is room"
+        );
+        Ok(())
     }
 
     pub fn committed(&self) -> Seq {
@@ -170,7 +199,13 @@ impl Writer {
         }
         let (events, bytes) = open.written;
         if open.count > events {
-            insert_row(&db, open, open.first_seq + events, None, &open.data[bytes..])?;
+            insert_row(
+                &db,
+                open,
+                open.first_seq + events,
+                None,
+                &blob::seal(open.data[bytes..].into()),
+            )?;
         }
         self.changes.iter().try_for_each(|change| change.write(&db))?;
         transaction.map(|transaction| transaction.commit()).transpose()?;

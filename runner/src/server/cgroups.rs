@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::process::{self, Process};
+use super::shortage;
 use super::{devices, spawn};
 use crate::machine::hierarchy;
 use crate::protocol::Limits;
@@ -146,7 +147,7 @@ impl Cgroup {
     }
 
     pub fn had_oom_kill(&self) -> bool {
-        let events = fs::read_to_string(self.0.join("memory.events")).unwrap_or_default();
+        let events = shortage::read_text(self.0.join("memory.events")).unwrap_or_default();
         events.lines().filter_map(|line| line.strip_prefix("oom_kill ")).any(|count| count != "0")
     }
 }
@@ -160,12 +161,13 @@ impl Drop for Cgroup {
 
 fn read_usage(cgroup: &Path, otherwise: Usage) -> Usage {
     let number = |file, prefix| {
-        let text = fs::read_to_string(cgroup.join(file)).ok()?;
+        let text = shortage::read_text(cgroup.join(file)).ok()?;
         text.lines().find_map(|line| line.strip_prefix(prefix)?.parse().ok())
     };
     Usage {
         peak_memory: number("memory.peak", "").unwrap_or(otherwise.peak_memory),
         cpu_micros: number("cpu.stat", "usage_usec ").unwrap_or(otherwise.cpu_micros),
+        ..otherwise
     }
 }
 
@@ -223,7 +225,7 @@ fn enable_controller(root: &Path, name: &str) -> io::Result<()> {
 }
 
 fn pids_in(cgroup: &Path) -> Vec<i32> {
-    process::parse(&fs::read_to_string(cgroup.join("cgroup.procs")).unwrap_or_default())
+    process::parse(&shortage::read_text(cgroup.join("cgroup.procs")).unwrap_or_default())
 }
 
 fn set(cgroup: &Path, file: &str, value: &str) -> io::Result<()> {
@@ -277,9 +279,10 @@ mod tests {
 
     #[test]
     fn the_cgroups_counts_go_before_those_of_processes() {
-        let (dir, seen) = (tempfile::tempdir().unwrap(), Usage { peak_memory: 1, cpu_micros: 2 });
+        let (dir, seen) =
+            (tempfile::tempdir().unwrap(), Usage { peak_memory: 1, cpu_micros: 2, cut_outputs: 3 });
         fs::write(dir.path().join("cpu.stat"), "usage_usec 70\nuser_usec 50\n").unwrap();
-        assert_eq!(read_usage(dir.path(), seen), Usage { peak_memory: 1, cpu_micros: 70 });
+        assert_eq!(read_usage(dir.path(), seen), Usage { cpu_micros: 70, ..seen });
         fs::write(dir.path().join("memory.peak"), "4096\n").unwrap();
         assert_eq!(read_usage(dir.path(), seen).peak_memory, 4096);
     }

@@ -21,6 +21,7 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn accept(listener: &UnixListener, tasks: &mut Tasks) -> Option<Self> {
+        super::shortage::await_working_set();
         let (socket, _) = listener.accept().ok()?;
         let peer =
             nix::sys::socket::getsockopt(&socket, nix::sys::socket::sockopt::PeerCredentials);

@@ -8,6 +8,7 @@ mod ending;
 mod ledger;
 mod notice;
 mod process;
+mod shortage;
 mod spawn;
 mod tasks;
 mod usage;
@@ -52,6 +53,7 @@ pub fn serve(dir: &Path) -> io::Result<()> {
     let listener = UnixListener::bind(SOCKET)?;
     listener.set_nonblocking(true)?;
     detach::silence()?;
+    shortage::wait_from_now_on();
     let expects_daemon_until = Some(Instant::now() + FIRST_CONNECTION);
     Runner { signals, listener, daemon: None, expects_daemon_until, tasks }.run()
 }
@@ -140,6 +142,8 @@ impl Runner {
         let timeout = left.and_then(|left| Timespec::try_from(left).ok());
         match rustix::event::poll(&mut fds, timeout.as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
+            // The limit on descriptors has been set below those that are open, or memory is short.
+            Err(Errno::INVAL | Errno::NOMEM) => std::thread::sleep(shortage::PAUSE),
             Err(error) => return Err(error.into()),
         }
         let is_ready = |fd: &PollFd| !fd.revents().is_empty();

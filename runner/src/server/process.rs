@@ -10,6 +10,8 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 use rustix::time::ClockId;
 use serde::{Deserialize, Serialize};
 
+use super::shortage::{self, patiently};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: i32,
@@ -46,7 +48,8 @@ impl Process {
 
     /// A descriptor that becomes readable when it ends.
     pub fn open(self) -> Option<OwnedFd> {
-        let pidfd = rustix::process::pidfd_open(Pid::from_raw(self.pid)?, PidfdFlags::empty());
+        let pid = Pid::from_raw(self.pid)?;
+        let pidfd = patiently(|| Ok(rustix::process::pidfd_open(pid, PidfdFlags::empty())?));
         pidfd.ok().filter(|_| self.is_alive())
     }
 
@@ -59,7 +62,7 @@ impl Process {
 }
 
 fn stat(pid: i32) -> Option<Stat> {
-    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+    Stat::from_read(patiently(|| File::open(format!("/proc/{pid}/stat"))).ok()?).ok()
 }
 
 /// A process whose first thread alone has exited shows as a zombie too.
@@ -72,7 +75,7 @@ pub fn session_of(pid: i32) -> Option<i32> {
 }
 
 pub fn has_variable(pid: i32, assignment: &str) -> bool {
-    let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    let environment = shortage::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     environment.split(|byte| *byte == 0).any(|entry| entry == assignment.as_bytes())
 }
 
@@ -84,7 +87,7 @@ pub fn children_of(pid: i32) -> Vec<i32> {
     if !fs::exists("/proc/thread-self/children").unwrap_or(false) {
         return all().filter(|other| stat(*other).is_some_and(|stat| stat.ppid == pid)).collect();
     }
-    let list = |thread| fs::read_to_string(format!("/proc/{pid}/task/{thread}/children")).ok();
+    let list = |thread| shortage::read_text(format!("/proc/{pid}/task/{thread}/children")).ok();
     numbered_entries(format!("/proc/{pid}/task")).filter_map(list).flat_map(|l| parse(&l)).collect()
 }
 
@@ -93,7 +96,7 @@ pub fn parse(pids: &str) -> Vec<i32> {
 }
 
 fn numbered_entries(dir: String) -> impl Iterator<Item = i32> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let entries = patiently(|| fs::read_dir(&dir)).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 

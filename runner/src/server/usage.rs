@@ -21,6 +21,7 @@ pub fn reap_one() -> Option<(i32, Exit, Usage)> {
     let usage = Usage {
         peak_memory: used.ru_maxrss as u64 * 1024,
         cpu_micros: micros(used.ru_utime) + micros(used.ru_stime),
+        cut_outputs: 0,
     };
     (pid > 0).then(|| (pid, exit.unwrap_or(Exit::StatusLost), usage))
 }
@@ -43,5 +44,6 @@ fn of_process(pid: i32) -> Option<Usage> {
     Some(Usage {
         peak_memory: status.vmhwm.unwrap_or(0) * 1024,
         cpu_micros: ticks * (1_000_000 / procfs::ticks_per_second()),
+        cut_outputs: 0,
     })
 }

@@ -6,23 +6,56 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use rustix::io::Errno;
 
 use crate::launcher::{Launcher, Plugin};
 use crate::library::{self, Fingerprint};
-use crate::settings::is_valid_name;
+use crate::settings::{Settings, is_valid_name};
 
 #[derive(Clone, Default)]
 pub struct Catalog {
     pub folder: Option<PathBuf>,
     files: BTreeMap<String, PluginFile>,
+    /// The daemon lacked the descriptors or the memory to look at something.
+    pub needs_another_look: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct PluginFile {
     fingerprint: Option<Fingerprint>,
     /// The last version that was accepted.
     plugin: Option<Plugin>,
+    /// A newer one that loads, and has not accepted its sinks' settings.
+    candidate: Option<Plugin>,
     refusal: Option<String>,
+}
+
+impl PluginFile {
+    /// Takes the file in place of the running version once it loads and accepts the settings.
+    fn follow(
+        &mut self,
+        path: &Path,
+        name: &str,
+        settings: &Settings,
+        launcher: &Launcher,
+    ) -> Result<()> {
+        let fingerprint = fs::metadata(path).ok().map(|metadata| Fingerprint::from(&metadata));
+        if fingerprint.is_none() || fingerprint != self.fingerprint {
+            (self.fingerprint, self.candidate) = (fingerprint, None);
+            self.candidate = Some(load(path, name, launcher)?);
+        }
+        let Some(candidate) = &self.candidate else { return Ok(()) };
+        launcher.check_sinks_of(name, candidate, settings)?;
+        tracing::info!("loaded the plugin {}", path.display());
+        (self.plugin, self.refusal) = (self.candidate.take(), None);
+        Ok(())
+    }
+
+    fn refuse(&mut self, path: &Path, error: &anyhow::Error) {
+        let refusal = format!("refused {}: {error:#}", path.display());
+        tracing::warn!("{refusal}");
+        self.refusal = Some(refusal);
+    }
 }
 
 impl Catalog {
@@ -34,49 +67,49 @@ impl Catalog {
         self.files.get(name)?.plugin.clone()
     }
 
+    /// The version that is in the folder, if it loads.
+    pub fn newest(&self, name: &str) -> Option<Plugin> {
+        self.files.get(name)?.candidate.clone().or_else(|| self.plugin(name))
+    }
+
     pub fn refusal(&self, name: &str) -> Option<String> {
         self.files.get(name)?.refusal.clone()
     }
 
     /// Looks at the folder again, and probes the files that have changed.
-    pub fn rescanned(self, folder: Option<PathBuf>, launcher: &Launcher) -> Self {
+    pub fn rescanned(self, settings: &Settings, launcher: &Launcher) -> Self {
+        let folder = settings.plugin_dir.clone();
         let paths = match folder.as_deref().map_or(Ok(Vec::new()), list) {
             Ok(paths) => paths,
             Err(error) => {
                 tracing::warn!("cannot read plugin_dir, so the plugins stay as they are: {error}");
-                return self;
+                return Self { needs_another_look: is_shortage(&error.into()), ..self };
             }
         };
-        let mut files = BTreeMap::new();
+        let (mut files, mut needs_another_look) = (BTreeMap::new(), false);
         for path in &paths {
             let Some(name) = library::plugin_name(path) else { continue };
             // A misnamed file must not hide the well-named one.
             if !is_well_named(path, name) && paths.contains(&well_named(path, name)) {
                 continue;
             }
-            let fingerprint = fs::metadata(path).ok().map(|metadata| Fingerprint::from(&metadata));
-            let file = match self.files.get(name) {
-                Some(known) if known.fingerprint == fingerprint => known.clone(),
-                _ => match load(path, name, launcher) {
-                    Ok(plugin) => {
-                        tracing::info!("loaded the plugin {}", path.display());
-                        PluginFile { fingerprint, plugin: Some(plugin), refusal: None }
-                    }
-                    Err(error) => {
-                        let refusal = format!("refused {}: {error:#}", path.display());
-                        tracing::warn!("{refusal}");
-                        PluginFile {
-                            fingerprint,
-                            plugin: self.plugin(name),
-                            refusal: Some(refusal),
-                        }
-                    }
-                },
-            };
+            let mut file = self.files.get(name).cloned().unwrap_or_default();
+            if let Err(error) = file.follow(path, name, settings, launcher) {
+                file.refuse(path, &error);
+                if is_shortage(&error) {
+                    (file.fingerprint, needs_another_look) = (None, true);
+                }
+            }
             files.insert(name.to_owned(), file);
         }
-        Self { folder, files }
+        Self { folder, files, needs_another_look }
     }
+}
+
+fn is_shortage(error: &anyhow::Error) -> bool {
+    let errno =
+        error.downcast_ref().and_then(Errno::from_io_error).or(error.downcast_ref().copied());
+    matches!(errno, Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM | Errno::AGAIN))
 }
 
 fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {

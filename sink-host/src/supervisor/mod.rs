@@ -15,6 +15,7 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 use tokio::sync::watch;
 
+use crate::launcher::Plugin;
 use crate::{Launcher, Settings, SinkStatus};
 use catalog::Catalog;
 use sink::Sink;
@@ -68,13 +69,17 @@ impl Supervisor {
         Ok(Self { shared, settings, thread: Arc::new(Mutex::new(Some(thread))) })
     }
 
-    /// As [`Launcher::check`], but asks the versions of the plugins that are running.
+    /// As [`Launcher::check`], but settings pass if either the newest versions of the plugins or
+    /// those that are running accept them.
     pub fn check(&self, settings: &Settings) -> Result<()> {
         let catalog = locked(&self.shared.catalog).clone();
         let is_same_folder = catalog.folder == settings.plugin_dir;
-        self.shared
-            .launcher
-            .check_with(settings, |name| catalog.plugin(name).filter(|_| is_same_folder))
+        let check = |version: fn(&Catalog, &str) -> Option<Plugin>| {
+            self.shared
+                .launcher
+                .check_with(settings, |name| version(&catalog, name).filter(|_| is_same_folder))
+        };
+        check(Catalog::newest).or_else(|_| check(Catalog::plugin))
     }
 
     /// Applies settings that have passed the check. Sinks that they leave alike are not disturbed.

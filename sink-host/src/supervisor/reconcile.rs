@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -11,6 +12,8 @@ use super::folder_watch::FolderWatch;
 use super::sink::{Plan, Sink};
 use super::{Shared, locked};
 use crate::{Settings, SinkSettings};
+
+const SECOND_LOOK: Duration = Duration::from_secs(1);
 
 pub async fn run(shared: Arc<Shared>, settings: watch::Receiver<Option<Settings>>) {
     let mut tasks = JoinSet::new();
@@ -35,14 +38,15 @@ async fn follow_changes(
         watched = watched
             .filter(|(watched, _)| Some(watched) == folder.as_ref())
             .or_else(|| watch_folder(folder.clone()?));
-        let scanner = Arc::clone(shared);
+        let (scanner, scanned) = (Arc::clone(shared), settings.clone());
         let _ = spawn_blocking(move || {
             let known = locked(&scanner.catalog).clone();
-            let rescanned = known.rescanned(folder, &scanner.launcher);
+            let rescanned = known.rescanned(&scanned, &scanner.launcher);
             *locked(&scanner.catalog) = rescanned;
         })
         .await;
         apply(shared, plans(shared, settings), tasks);
+        let is_unsure = locked(&shared.catalog).needs_another_look;
         let folder_changed = async {
             watched.as_mut()?.1.settled_after_change().await;
             Some(())
@@ -50,6 +54,7 @@ async fn follow_changes(
         tokio::select! {
             changed = changes.changed() => if changed.is_err() { return },
             Some(()) = folder_changed => watched = None,
+            () = tokio::time::sleep(SECOND_LOOK), if is_unsure => {}
         }
     }
 }

@@ -6,8 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use allot_sink_fixtures::{install, library};
 use allot_sink_host::SinkState;
 use rustix::process::Signal;
+use serde_json::json;
 
-use crate::rig::{Rig, signal, wait_until};
+use crate::rig::{Rig, entry, signal, wait_until};
 
 #[test]
 fn dropping_loads_replacing_upgrades_and_removing_stops() {
@@ -72,6 +73,28 @@ fn a_bad_file_is_refused_in_one_line_and_the_running_version_goes_on() {
     rig.add_events(3);
     rig.caught_up("jsonl");
     rig.assert_each_event_once("events.jsonl");
+}
+
+#[test]
+fn an_upgrade_that_rejects_the_settings_waits_for_ones_that_it_accepts() {
+    let mut rig = Rig::new();
+    rig.install("jsonl", "mine");
+    rig.caught_up("mine");
+    rig.configure("mine", entry(json!({"path": "old.jsonl"})));
+    wait_until("the settings apply", || rig.path("old.jsonl").exists());
+    let pid = rig.caught_up("mine").pid;
+
+    rig.install("faulty", "mine");
+    let refusal = rig.wait_for("mine", |status| status.last_error.is_some()).last_error.unwrap();
+    assert!(refusal.contains("sinks.mine: path: unknown field"), "{refusal}");
+    rig.add_events(3);
+    let status = rig.caught_up("mine");
+    assert_eq!((status.pid, status.restarts), (pid, 0));
+    rig.assert_each_event_once("old.jsonl");
+
+    rig.configure("mine", entry(json!({"always": false})));
+    wait_until("the upgrade runs", || rig.path("mine.jsonl").exists());
+    assert_eq!(rig.caught_up("mine").last_error, None);
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! `allot demo`: two teams share a machine, with a real daemon and real commands.
 
+mod keeper;
 mod stage;
+
+pub use keeper::{KEEPER_ROLE, keep};
 
 use super::print;
 use anyhow::Result;
@@ -48,7 +51,7 @@ pub fn run() -> Result<()> {
 
 impl Demo {
     fn play(&mut self) -> Result<()> {
-        self.stage.configure(&[QUEUES, QUIET].concat())?;
+        self.stage.folder.configure(&[QUEUES, QUIET].concat())?;
         let address = self.stage.serve()?;
         self.heading("Two teams share 8 CPUs, and each is guaranteed half.")?;
         print::raw(format!("{QUEUES}\nThe console is at {address}\n"))?;
@@ -66,7 +69,7 @@ impl Demo {
 
         self.step("3. A reload. The configuration gains one line, and nothing restarts.")?;
         print::raw(PREEMPTION)?;
-        self.stage.configure(&[QUEUES, QUIET, PREEMPTION].concat())?;
+        self.stage.folder.configure(&[QUEUES, QUIET, PREEMPTION].concat())?;
         self.show("reload")?;
 
         self.step("4. A preemption. Research gives back what it borrowed, and the report runs.")?;
@@ -79,7 +82,7 @@ impl Demo {
 
     fn stay(&self, address: &str) -> Result<()> {
         self.step("The teams keep working until you press Ctrl-C.")?;
-        let state_dir = self.stage.state_dir();
+        let state_dir = self.stage.folder.state_dir();
         print::line(format!("Watch them at {address}, or join in from another terminal:"))?;
         print::line(format!(
             "  allot --state-dir {} run -q research -- echo hello",
@@ -87,7 +90,10 @@ impl Demo {
         ))?;
         ROUTINE.iter().cycle().try_for_each(|(job, seconds)| {
             // A visitor may have stopped the queue, which is no reason to end.
-            self.stage.allot(&format!("submit {job}")).or_else(|_| self.stage.allot("nodes"))?;
+            self.stage
+                .folder
+                .allot(&format!("submit {job}"))
+                .or_else(|_| self.stage.folder.allot("nodes"))?;
             self.stage.pause(Duration::from_secs(*seconds))
         })
     }
@@ -105,6 +111,6 @@ impl Demo {
 
     fn show(&self, line: &str) -> Result<()> {
         print::line(format!("$ allot {line}"))?;
-        print::raw(self.stage.allot(line)?)
+        print::raw(self.stage.folder.allot(line)?)
     }
 }

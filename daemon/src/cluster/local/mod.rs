@@ -7,6 +7,7 @@ mod inventory;
 mod launcher;
 mod scripts;
 mod starts;
+mod strays;
 mod survey;
 
 pub use clients::Ticket;
@@ -90,9 +91,10 @@ impl LocalCluster {
         // This path still leads to the running binary after an upgrade has replaced the file.
         let mut command = std::process::Command::new("/proc/self/exe");
         command.arg0("allot").arg(RUNNER_ROLE).arg(state_dir.runner());
-        let (mut runner, found) = Client::connect(&state_dir.runner(), command)
+        let (mut runner, mut found) = Client::connect(&state_dir.runner(), command)
             .await
             .context("cannot start the runner")?;
+        strays::end(&mut runner, &mut found, running).await?;
         let mut ended = Vec::new();
         for (run, exit, usage) in found.ended {
             if running.contains(&task_of(run)) {
@@ -108,12 +110,17 @@ impl LocalCluster {
             .map(|task| task_of(task.run))
             .chain(ended.iter().map(|&(task, ..)| task))
             .collect();
-        if found.machine_went_down {
+        // Otherwise a task that the runner does not know has yet to be started.
+        let unknown = match state_dir.restored_note().exists() {
+            true => Some(Exit::StatusLost),
+            false => found.machine_went_down.then_some(Exit::MachineDown),
+        };
+        if let Some(exit) = unknown {
             ended.extend(
                 running
                     .iter()
                     .filter(|task| !adopted.contains(task))
-                    .map(|&task| (task, Exit::MachineDown, Usage::default())),
+                    .map(|&task| (task, exit.clone(), Usage::default())),
             );
         }
         let holders = found

@@ -3,7 +3,7 @@
 use super::launcher::Launcher;
 use super::{LocalCluster, run_of};
 use crate::cluster::Report;
-use crate::journal::Stored;
+use crate::journal::{Damaged, Stored};
 use allot_runner::{Attachment, Launch, Program};
 use allot_scheduler::{Exit, JobId, Resource, Resources, TaskId, UNIT};
 use anyhow::{Context, Result, ensure};
@@ -42,7 +42,8 @@ impl LocalCluster {
     }
 
     pub(super) fn refuse(&mut self, task: TaskId, error: &anyhow::Error) {
-        let exit = Exit::Refused(format!("{error:#}").into());
+        let exit = if error.is::<Damaged>() { Exit::CannotStart } else { Exit::Refused };
+        let exit = exit(format!("{error:#}").into());
         self.ready.push(Report::Ended(task, exit, Default::default()));
     }
 

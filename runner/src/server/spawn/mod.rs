@@ -8,6 +8,7 @@ mod child;
 mod failure;
 mod image;
 mod relay;
+mod spool;
 mod stack;
 mod streams;
 
@@ -25,7 +26,7 @@ use syscalls::{Sysno, syscall};
 use self::child::{Plan, Progress, SHELL, Step};
 pub use self::image::Image;
 use self::image::{assignment, c_string};
-pub use self::relay::{FINISH, Relay};
+pub use self::relay::{FINISH, GIVE_UP, Relay};
 use self::stack::Stack;
 use self::streams::Streams;
 use super::ledger::StartRecord;

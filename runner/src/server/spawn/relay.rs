@@ -5,22 +5,28 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::fd::{BorrowedFd, OwnedFd};
 
+use nix::sys::signal::SigSet;
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use rustix::event::{PollFd, PollFlags};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, RecvFlags, SocketFlags, SocketType};
 use rustix::process::{DumpableBehavior, Gid, Signal, Uid};
 use syscalls::{Sysno, syscall};
 
 use super::image::Identity;
+use super::spool::Spool;
 use crate::descriptors;
 use crate::server::process::Process;
 
 /// Tells a relay that its task is gone. A pipe that was handed to an outsider may never close.
 pub const FINISH: Signal = Signal::USR1;
+/// The same, and it is to wait for room on the disk no longer.
+pub const GIVE_UP: Signal = Signal::USR2;
+/// How often a full disk is tried.
+const RETRY: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
 /// What a pipe holds, so that a read does not cut a line that was written whole.
 const CHUNK: usize = 64 * 1024;
 
@@ -31,24 +37,28 @@ pub struct Relay {
 }
 
 struct Stream {
-    pipe: File,
-    file: File,
+    /// Until it is closed, or the task is gone.
+    pipe: Option<File>,
+    spool: Spool,
 }
 
 impl Relay {
     pub fn start(identity: Option<&Identity>) -> io::Result<Self> {
         let (family, kind) = (AddressFamily::UNIX, SocketType::SEQPACKET);
         let (socket, inbox) = rustix::net::socketpair(family, kind, SocketFlags::CLOEXEC, None)?;
-        let finish = nix::sys::signal::Signal::try_from(FINISH.as_raw())?;
-        let finish = SignalFd::with_flags(&finish.into(), SfdFlags::SFD_CLOEXEC)?;
+        let orders = [FINISH, GIVE_UP]
+            .into_iter()
+            .map(|order| nix::sys::signal::Signal::try_from(order.as_raw()));
+        let orders =
+            SignalFd::with_flags(&orders.collect::<Result<SigSet, _>>()?, SfdFlags::SFD_CLOEXEC)?;
         // SAFETY: the runner has one thread, so the copy may do all that the runner may.
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                let outcome = isolate(&inbox, &finish, identity)
-                    .and_then(|[inbox, finish]| relay(receive(inbox)?, finish));
+                let outcome = isolate(&inbox, &orders, identity)
+                    .and_then(|[inbox, orders]| relay(receive(inbox)?, orders));
                 // SAFETY: it ends this process without dropping what is the runner's.
-                unsafe { libc::_exit(outcome.is_err().into()) }
+                unsafe { libc::_exit((!outcome.unwrap_or(false)).into()) }
             }
             pid => Ok(Self { process: Process::seen_now(pid), socket }),
         }
@@ -58,11 +68,11 @@ impl Relay {
 /// Keeps only these two descriptors. Signals stay blocked, so a shutdown's last words are written.
 fn isolate(
     inbox: &OwnedFd,
-    finish: &SignalFd,
+    orders: &SignalFd,
     identity: Option<&Identity>,
 ) -> io::Result<[BorrowedFd<'static>; 2]> {
     rustix::stdio::dup2_stdin(inbox)?;
-    rustix::stdio::dup2_stdout(finish)?;
+    rustix::stdio::dup2_stdout(orders)?;
     // SAFETY: this process neither uses nor drops their owners again.
     unsafe { syscall!(Sysno::close_range, 3, u32::MAX, 0) }
         .map_err(|errno| io::Error::from_raw_os_error(errno.into_raw()))?;
@@ -86,49 +96,83 @@ fn receive(inbox: BorrowedFd) -> io::Result<Vec<Stream>> {
             return Ok(streams);
         }
         let mut files = files.into_iter().map(File::from);
-        streams.extend(files.next().zip(files.next()).map(|(pipe, file)| Stream { pipe, file }));
+        streams.extend(
+            files
+                .next()
+                .zip(files.next())
+                .map(|(pipe, file)| Stream { pipe: Some(pipe), spool: Spool::new(file) }),
+        );
     }
 }
 
-fn relay(mut streams: Vec<Stream>, finish: BorrowedFd) -> io::Result<()> {
+/// Returns whether all was written.
+fn relay(mut streams: Vec<Stream>, orders: BorrowedFd) -> io::Result<bool> {
     let mut buffer = vec![0; CHUNK];
-    while !streams.is_empty() {
-        let mut fds: Vec<_> = streams.iter().map(|s| PollFd::new(&s.pipe, PollFlags::IN)).collect();
-        fds.push(PollFd::new(&finish, PollFlags::IN));
-        match rustix::event::poll(&mut fds, None) {
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(error) => return Err(error.into()),
+    while streams.iter().any(|stream| stream.pipe.is_some() || stream.spool.is_waiting()) {
+        let (ready, has_order) = wait(&streams, orders)?;
+        let order = has_order.then(|| read_order(orders)).transpose()?;
+        for (at, stream) in streams.iter_mut().enumerate() {
+            if order.is_some() {
+                stream.drain(&mut buffer)?;
+            } else if ready.contains(&at) {
+                stream.copy(&mut buffer);
+            }
+            stream.spool.retry();
         }
-        let mut ready: Vec<bool> = fds.iter().map(|fd| !fd.revents().is_empty()).collect();
-        if ready.pop() == Some(true) {
-            return streams.iter_mut().try_for_each(|stream| stream.drain(&mut buffer));
+        if order == Some(GIVE_UP.as_raw()) {
+            break;
         }
-        let mut ready = ready.into_iter();
-        streams.retain_mut(|s| ready.next() == Some(false) || s.copy(&mut buffer).is_some());
     }
-    Ok(())
+    Ok(streams.iter().all(|stream| stream.spool.is_whole()))
+}
+
+/// The streams that can be read, and whether an order has come.
+fn wait(streams: &[Stream], orders: BorrowedFd) -> io::Result<(Vec<usize>, bool)> {
+    let with_room = streams.iter().enumerate().filter(|(_, stream)| stream.spool.has_room());
+    let (places, mut fds): (Vec<_>, Vec<_>) = with_room
+        .filter_map(|(at, stream)| Some((at, PollFd::new(stream.pipe.as_ref()?, PollFlags::IN))))
+        .unzip();
+    fds.push(PollFd::new(&orders, PollFlags::IN));
+    let timeout = streams.iter().any(|stream| stream.spool.is_waiting()).then_some(&RETRY);
+    match rustix::event::poll(&mut fds, timeout) {
+        Ok(_) | Err(Errno::INTR) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let is_ready = |fd: &PollFd| !fd.revents().is_empty();
+    let ready = places.into_iter().zip(&fds).filter(|(_, fd)| is_ready(fd)).map(|(at, _)| at);
+    Ok((ready.collect(), fds.last().is_some_and(is_ready)))
+}
+
+/// The signal's number, with which the kernel's record begins.
+fn read_order(orders: BorrowedFd) -> io::Result<i32> {
+    let mut record = [0; size_of::<libc::signalfd_siginfo>()];
+    rustix::io::read(orders, &mut record)?;
+    Ok(record.first_chunk().map_or(0, |number| i32::from_ne_bytes(*number)))
 }
 
 impl Stream {
-    /// How much it took from the pipe, or `None` once that is closed.
-    fn copy(&mut self, buffer: &mut [u8]) -> Option<usize> {
-        let count = match self.pipe.read(buffer) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Some(0),
-            read => read.ok().filter(|count| *count > 0)?,
-        };
-        // What a full disk refuses is dropped, so that the task goes on.
-        let _ = self.file.write_all(&buffer[..count]);
-        Some(count)
+    /// Returns how much it took from the pipe.
+    fn copy(&mut self, buffer: &mut [u8]) -> usize {
+        match self.pipe.as_mut().map(|pipe| pipe.read(buffer)) {
+            Some(Ok(count @ 1..)) => {
+                self.spool.write(&buffer[..count]);
+                return count;
+            }
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
+            _ => self.pipe = None,
+        }
+        0
     }
 
     /// Takes only what is there now, since an outsider may write for ever.
     fn drain(&mut self, buffer: &mut [u8]) -> io::Result<()> {
-        let mut left = rustix::io::ioctl_fionread(&self.pipe)? as usize;
+        let mut left = self.pipe.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread)? as usize;
         while left > 0
-            && let Some(count @ 1..) = self.copy(buffer)
+            && let count @ 1.. = self.copy(buffer)
         {
             left = left.saturating_sub(count);
         }
+        self.pipe = None;
         Ok(())
     }
 }

@@ -3,21 +3,19 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use rustix::process::Resource;
-
 use super::leftovers::LEFTOVER_GRACE;
 use super::{Origin, Task, Tasks};
 use crate::Exit;
 use crate::server::cgroups::Cgroup;
 use crate::server::ledger::StartRecord;
+use crate::server::shortage;
 
 /// For tasks beyond the descriptors that can be spared.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Tasks {
     pub(super) fn adopt(&mut self, records: impl Iterator<Item = StartRecord>) {
-        let spare_fds =
-            rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2;
+        let spare_fds = shortage::allowance();
         let find_cgroup = Cgroup::finder();
         for (count, record) in (0..).zip(records) {
             let (run, main) = (record.run, record.main);

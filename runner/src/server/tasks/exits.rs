@@ -21,7 +21,7 @@ impl Tasks {
                     exits.push((run, exit));
                     Some(run)
                 }
-                None if self.relays.remove(&pid) => None,
+                None if self.relay_ended(pid, &exit) => None,
                 None => {
                     self.sweep_by(Instant::now());
                     self.endings.iter().find(|(_, ending)| ending.has(pid)).map(|(run, _)| *run)

@@ -11,6 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use super::Tasks;
 use super::leftovers::LEFTOVER_GRACE;
 use crate::protocol::Start;
+use crate::server::shortage;
 use crate::server::spawn::Image;
 use crate::{Exit, RunId};
 
@@ -34,6 +35,9 @@ impl Tasks {
             if self.guests_of(host).count() >= MOST_PER_TASK {
                 let why = format!("a task takes at most {MOST_PER_TASK} commands at once");
                 return Err(Exit::Refused(why));
+            }
+            if self.guests.len() >= shortage::allowance() {
+                return Err(Exit::Refused("the runner has no descriptor to spare".into()));
             }
             start.run.guest = self.guests_of(host).last().map_or(1, |last| last.guest + 1);
             self.spawn(&start, image, streams)

@@ -61,7 +61,7 @@ impl Tasks {
         let mut unknown = self.own_children.list();
         unknown.retain(|pid| {
             !self.children.contains_key(pid)
-                && !self.relays.contains(pid)
+                && !self.relays.contains_key(pid)
                 && !self.endings.values().any(|e| e.has(*pid))
         });
         if unknown.is_empty() {

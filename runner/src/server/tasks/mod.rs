@@ -7,7 +7,7 @@ mod leftovers;
 mod output;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
@@ -35,8 +35,8 @@ pub struct Tasks {
     ended: BTreeMap<RunId, (Exit, Usage)>,
     /// Live tasks whose main process is our child and has not been reaped, by its pid.
     children: HashMap<i32, RunId>,
-    /// The pids of relays that are our children and have not been reaped.
-    relays: HashSet<i32>,
+    /// Relays that are our children and have not been reaped, by their pids.
+    relays: HashMap<i32, RunId>,
     /// Live tasks whose main process is an earlier runner's child, with a pidfd or to be polled.
     adopted: HashMap<RunId, Option<OwnedFd>>,
     /// Live tasks whose main process has ended.
@@ -67,6 +67,7 @@ struct Task {
     usage: Usage,
     /// Until then, the exit may yet turn out to be part of a shutdown.
     doubted_until: Option<Instant>,
+    was_stopped: bool,
 }
 
 enum Origin {
@@ -82,7 +83,15 @@ enum Origin {
 
 impl Task {
     fn new(record: StartRecord, cgroup: Option<Cgroup>, origin: Origin) -> Self {
-        Self { record, cgroup, origin, exit: None, usage: Usage::default(), doubted_until: None }
+        Self {
+            record,
+            cgroup,
+            origin,
+            exit: None,
+            usage: Usage::default(),
+            doubted_until: None,
+            was_stopped: false,
+        }
     }
 }
 
@@ -96,7 +105,7 @@ impl Tasks {
             live: HashMap::new(),
             ended: contents.ended,
             children: HashMap::new(),
-            relays: HashSet::new(),
+            relays: HashMap::new(),
             adopted: HashMap::new(),
             exited: BTreeSet::new(),
             endings: HashMap::new(),
@@ -148,7 +157,8 @@ impl Tasks {
     }
 
     pub fn stop(&mut self, run: RunId, grace: Duration) {
-        let Some(task) = self.live.get(&run) else { return };
+        let Some(task) = self.live.get_mut(&run) else { return };
+        task.was_stopped = true;
         let ending = self.endings.entry(run).or_insert_with(|| Ending::new(grace));
         ending.hasten(grace);
         if task.exit.is_none() {
@@ -234,7 +244,7 @@ impl Tasks {
         let relay = relay
             .transpose()
             .map_err(|error| Exit::Refused(format!("cannot set up the output: {error}")))?;
-        self.relays.extend(relay.as_ref().map(|relay| relay.process.pid));
+        self.relays.extend(relay.as_ref().map(|relay| (relay.process.pid, run)));
         let setting = Setting {
             ledger,
             cgroup: cgroup_dir.as_ref().map(AsFd::as_fd),
