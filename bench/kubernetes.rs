@@ -108,17 +108,23 @@ fn measure<T>(
 ) -> Result<Figures> {
     let path = "/api/v1/pods?watch=true&resourceVersion=0&labelSelector=watched%3Dtrue\
         &fieldSelector=spec.nodeName!%3D&timeoutSeconds=600&allowWatchBookmarks=false";
-    let mut watch = None;
     // The API server turns watches away until its cache is filled.
-    until("pods can be watched", || {
-        watch = plane.runtime.block_on(plane.api.send(Method::GET, path, Vec::new())).ok();
-        Ok(watch.is_some())
-    })?;
-    let (mut watch, scheduler) = (watch.ok_or(anyhow!("no watch"))?, start()?);
+    let open = || {
+        let mut watch = None;
+        until("pods can be watched", || {
+            watch = plane.runtime.block_on(plane.api.send(Method::GET, path, Vec::new())).ok();
+            Ok(watch.is_some())
+        })?;
+        watch.ok_or(anyhow!("no watch"))
+    };
+    let (mut watch, scheduler) = (open()?, start()?);
     let (mut first, mut seen) = (None, 0);
     while seen < pods.div_ceil(SAMPLE) {
-        let frame =
-            plane.runtime.block_on(watch.frame()).ok_or(anyhow!("the watch was closed"))??;
+        let Some(frame) = plane.runtime.block_on(watch.frame()).transpose()? else {
+            // It closes those that lag. The next begins with all that are bound so far.
+            (watch, seen) = (open()?, 0);
+            continue;
+        };
         seen +=
             frame.data_ref().map_or(0, |data| data.iter().filter(|&&byte| byte == b'\n').count());
         first = first.or((seen > 0).then(|| (Instant::now(), seen)));

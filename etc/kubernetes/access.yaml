@@ -51,3 +51,19 @@ metadata: {name: allot, namespace: kube-system}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: allot}
 subjects:
   - {kind: ServiceAccount, name: allot, namespace: allot}
+---
+# As for kube-scheduler: on a busy API server, the Lease is not renewed behind a burst of binds.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: allot-lease}
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 200
+  rules:
+    - subjects:
+        - {kind: ServiceAccount, serviceAccount: {name: allot, namespace: allot}}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: [kube-system]
+          verbs: [get, update]

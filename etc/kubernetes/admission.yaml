@@ -8,11 +8,12 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      # Annotations can be changed through a pod's status, and are copied from a Binding.
+      # Annotations can be changed through a pod's status too. Bindings are left out, since whoever
+      # may make one is a scheduler, and needs no queue.
       - apiGroups: [""]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [pods, pods/status, pods/binding, bindings, replicationcontrollers]
+        resources: [pods, pods/status, replicationcontrollers]
       - apiGroups: [apps, batch]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
@@ -22,7 +23,7 @@ spec:
     - name: users
       expression: >-
         [object, oldObject].map(it, it == null ? '' : (
-          request.kind.kind in ['Pod', 'Binding'] ? optional.of(it)
+          request.kind.kind == 'Pod' ? optional.of(it)
           : request.kind.kind == 'CronJob' ? optional.of(it.spec.jobTemplate.spec.template)
           : it.spec.?template
         ).?metadata.?annotations[?'allot/user'].orValue(''))

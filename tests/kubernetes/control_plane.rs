@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-const AT_ONCE: usize = 48;
+const AT_ONCE: usize = 128;
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(50);
-/// Each user's token is their name.
-const TOKENS: &str = "admin,admin,1,system:masters\nu1,u1,2\n";
+/// A token, and then its user.
+const TOKENS: &str = "admin,admin,1,system:masters\nu1,u1,2\nscheduler,system:kube-scheduler,3\n";
 
 /// It is killed when dropped.
 pub struct Server(pub Child);
@@ -92,7 +92,9 @@ impl ControlPlane {
         std::fs::write(folder.path().join("tokens.csv"), TOKENS).unwrap();
         let server = format!("https://{host}:{}", ports[0]);
         let admin = write_kubeconfig(folder.path(), "admin", &server, "admin");
-        write_kubeconfig(folder.path(), "u1", &server, "u1");
+        for user in ["u1", "scheduler"] {
+            write_kubeconfig(folder.path(), user, &server, user);
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let api = runtime.block_on(Api::connect(Some(&admin))).unwrap();
         let mut plane = Self { runtime, api, api_server: None, etcd: None, host, ports, folder };
@@ -157,12 +159,12 @@ impl ControlPlane {
         (self.api_server, self.etcd) = (None, None);
     }
 
-    /// With its limit on requests raised. It takes the pods that name `name`.
+    /// Under its usual role, with its limit on requests raised. It takes the pods that name `name`.
     pub fn kube_scheduler(&self, name: &str) -> Server {
         let config = json!({
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
-            "clientConnection": {"kubeconfig": self.kubeconfig("admin"), "qps": 5000, "burst": 5000},
+            "clientConnection": {"kubeconfig": self.kubeconfig("scheduler"), "qps": 5000, "burst": 5000},
             "leaderElection": {"leaderElect": false},
             "profiles": [{"schedulerName": name}],
         });

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use tokio::sync::Semaphore;
 
 /// Each takes a connection of its own.
-const AT_ONCE: usize = 48;
+const AT_ONCE: usize = 128;
 /// The server gives a write up before another instance could take the Lease.
 const TIMEOUT: &str = "timeout=4s";
 /// After so many errors from the server itself, such as a broken webhook's, an order has failed.
