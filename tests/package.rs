@@ -30,6 +30,8 @@ fn the_package_is_clean_and_its_files_work_together() {
         allot_sink_fixtures::install(plugin, &built, plugin);
     }
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_allot"), built.join("allot")).unwrap();
+    let client = env!("CARGO_BIN_EXE_allot-kubernetes");
+    std::os::unix::fs::symlink(client, built.join("allot-kubernetes")).unwrap();
     // It keeps this process's environment, which cargo needs, and is too slow for the rig's patience.
     let run = |script: &str| {
         let mut shell = std::process::Command::new("sh");
@@ -56,4 +58,8 @@ fn the_package_is_clean_and_its_files_work_together() {
     assert_eq!(rig.ok("run -- echo hello"), "hello\n");
     rig.reload(&installed.replace("jsonl: {enabled: false}", "jsonl: {enabled: true}")).ok();
     rig.await_file("state/events.jsonl", "job_finished");
+
+    let mut pods = Rig::stopped("cluster: kubernetes\nkubernetes: {kubeconfig: missing}");
+    pods.start_as(pods.program(&rig.path("root/usr/bin/allot")).args(Rig::SERVE.split(' ')));
+    pods.daemon().await_stderr("failed to read kubeconfig");
 }
