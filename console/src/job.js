@@ -23,9 +23,11 @@ function request({
   time_limit_seconds,
   retries,
   array_limit,
+  leader,
   selector = {},
 }) {
   const parts = [
+    leader && "leader",
     amounts(resources),
     time_limit_seconds && `for at most ${elapsed(time_limit_seconds)}`,
     array_limit && `${array_limit} at a time`,
@@ -43,6 +45,7 @@ function detailCards(job, now) {
     ["User", userLink(job.user)],
     ["Queue", queueLink(job.queue)],
     ["Priority", job.priority],
+    ["Gang", job.terms?.gang ? `${job.terms.gang} tasks start together` : null],
     ["After", job.after.length > 0 && job.after.map((id, at) => [at > 0 && ", ", jobLink(id)])],
     [
       "Asks",

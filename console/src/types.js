@@ -26,12 +26,13 @@
  * @typedef {{code: string, seconds: number}} Waited
  *
  * @typedef {{kind: string, array: string, resources: Amounts, time_limit_seconds: number | null,
- *   retries: number, array_limit: number | null, selector?: Record<string, string>}} Group
+ *   retries: number, array_limit: number | null, leader?: boolean,
+ *   selector?: Record<string, string>}} Group
  * @typedef {{id: number, name: string, user: string, queue: string, state: string, priority: number,
  *   running: number, pending: number, succeeded: number, failed: number, killed: number,
  *   preempted: number, reason: Reason | null, cause: string | null, exit_code: number | null,
  *   submitted: string, started: string | null, finished: string | null, after: number[],
- *   groups: Group[]}} Job
+ *   terms?: {gang: number | null}, groups: Group[]}} Job
  * @typedef {{reason: Reason | null, also: Reason[], notes: string[], waited: Waited[],
  *   timeline: {code: string, from: string, to: string}[], path: Step[],
  *   ahead: {message: string} | null, estimate: {message: string} | null,

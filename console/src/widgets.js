@@ -29,6 +29,8 @@ const TONES = {
   drain: "brown",
   unavailable: "red",
   no_borrow: "amber",
+  gang: "cyan",
+  leader_limit: "violet",
 };
 
 /** The colour of a state or a reason. One that is not known here still keeps one. @param {string} word */

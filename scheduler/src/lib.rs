@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `model` | inputs, events and reasons |
 //! | `state`, `index` | what is kept, and what finds things in it quickly |
-//! | `check`, `neighbours` | each rule that can make a task wait, once |
+//! | `check`, `neighbours` | each rule that can make a task or a gang wait, once |
 //! | `decide`, `preemption` | turn inputs into events |
 //! | `record` | applies events, the only way that recorded state changes |
 //! | `read` | answers questions, makes checkpoints and audits the books |

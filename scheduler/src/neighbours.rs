@@ -6,8 +6,8 @@ use crate::*;
 use std::collections::BTreeMap;
 
 impl Scheduler {
-    /// Whether the rule bars each node. `own` is a task's own marks, where it runs already.
-    pub(crate) fn bars(&self, rule: &Neighbours, own: Option<(NodeId, i32)>) -> Vec<bool> {
+    /// Whether the rule bars each node. `more` is added to the marks that are there.
+    pub(crate) fn bars(&self, rule: &Neighbours, more: &[(NodeId, i32)]) -> Vec<bool> {
         let counts_here = |node: &Node| {
             node.present
                 && match &rule.wanted {
@@ -25,10 +25,14 @@ impl Scheduler {
             })
             .collect();
         let mut found = vec![0i64; self.nodes.len()];
-        for (&id, &count) in self.marks.counts.get(&rule.mark).into_iter().flatten() {
-            let own = own.filter(|&(node, _)| node == id).map_or(0, |(_, count)| count);
+        let mut counts = self.marks.counts.get(&rule.mark).cloned().unwrap_or_default();
+        for &(id, more) in more {
+            let count = counts.entry(id).or_default();
+            *count = count.saturating_add(more);
+        }
+        for (id, count) in counts {
             if let Some(domain) = domain_of[id.index()] {
-                found[domain] += (i64::from(count) - i64::from(own)).max(0);
+                found[domain] += i64::from(count.max(0));
             }
         }
         let nowhere = found.iter().all(|&count| count == 0);
@@ -57,7 +61,7 @@ impl Scheduler {
         while let Some(mark) = self.marks.stale.pop_first() {
             let mut watches = self.marks.watches.remove(&mark).unwrap_or_default();
             for Watch { rule, shapes, bars } in &mut watches {
-                let new = if shapes.is_empty() { Vec::new() } else { self.bars(rule, None) };
+                let new = if shapes.is_empty() { Vec::new() } else { self.bars(rule, &[]) };
                 if self.note_bars(rule, bars, &new) {
                     shapes.iter().for_each(|&shape| self.rooms.doubt(shape));
                     affected |= !shapes.is_empty();
@@ -152,7 +156,7 @@ impl Scheduler {
             let own = constraints.marks.iter().filter(|&mark| *mark == rule.mark).count() as i32;
             match rule.wanted {
                 Wanted::Even { .. } | Wanted::Some { or_first: true } => true,
-                _ => !self.bars(rule, Some((id, own)))[id.index()],
+                _ => !self.bars(rule, &[(id, -own)])[id.index()],
             }
         };
         node.present
@@ -172,7 +176,7 @@ impl Scheduler {
         }
         let noted = |rule: &std::sync::Arc<Neighbours>| {
             let has = |node: &Node| node.barred.contains(rule);
-            self.nodes.iter().map(has).eq(self.bars(rule, None))
+            self.nodes.iter().map(has).eq(self.bars(rule, &[]))
         };
         let mut rules = self.shapes.demands.iter().flat_map(|(_, demand)| demand.neighbours());
         let sound = marks.counts == self.marks.counts && rules.all(noted);

@@ -54,6 +54,10 @@ pub struct Scheduler {
     pub(crate) reservations_made: u64,
     pub(crate) yielding_reservations: u32,
     pub(crate) promised_nodes: BTreeSet<NodeId>,
+    /// The leaves whose reservation is for a gang.
+    pub(crate) gang_reservations: BTreeSet<QueueId>,
+    /// What leaders use or have claimed, in each leaf and for each user there. No entry is zero.
+    pub(crate) leaders: Map<Level, Resources>,
     pub(crate) outages: Outages,
     pub(crate) marks: Marks,
     /// What jobs wait for under their terms, each with the job that waits.
@@ -102,6 +106,8 @@ impl Scheduler {
             reservations_made: 0,
             yielding_reservations: 0,
             promised_nodes: BTreeSet::new(),
+            gang_reservations: BTreeSet::new(),
+            leaders: Map::default(),
             outages: Outages::default(),
             marks: Marks::default(),
             awaited: BTreeSet::new(),
@@ -178,6 +184,11 @@ impl Scheduler {
     /// The accounts on that path that have a limit.
     pub(crate) fn limited(&self, from: AccountId) -> impl Iterator<Item = AccountId> + '_ {
         self.path(from).filter(|&id| self.accounts[id].limit.is_some())
+    }
+
+    #[inline]
+    pub(crate) fn demand_of(&self, class: ClassId) -> &Demand {
+        &self.shapes.demands[self.classes[class].key.shape]
     }
 
     pub(crate) fn node(&self, id: NodeId) -> &Node {

@@ -69,6 +69,7 @@ fn tasks(rng: &mut Rng) -> Group<Amounts> {
     Group {
         selector: Some(Arc::new(constraints)),
         time_limit: (rng.u8(..4) == 0).then_some(20_000),
+        leader: rng.u8(..8) == 0,
         ..Group::new(rng.u32(1..4), cpus(pick(rng, &[1, 1, 2, 4])))
     }
 }
@@ -159,8 +160,15 @@ impl World {
             }
             _ => {
                 let queue = Some(pick(rng, &["x", "y"]).into());
-                let submission =
-                    Submission { who, queue, groups: [tasks(rng)].into(), ..Default::default() };
+                let gang = (rng.u8(..3) == 0).then(|| Gang { minimum: rng.u32(2..5), grows: true });
+                let terms = Terms { gang, ..Terms::default() }.unusual();
+                let submission = Submission {
+                    who,
+                    queue,
+                    groups: [tasks(rng)].into(),
+                    terms,
+                    ..Default::default()
+                };
                 scheduler.submit(*now, submission, |_| None).unwrap();
             }
         }

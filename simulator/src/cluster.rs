@@ -36,7 +36,7 @@ impl Cluster {
         cause: &StopCause,
         grace: Option<Millis>,
     ) {
-        if let StopCause::Preempted(_) = cause {
+        if let StopCause::Preempted(_) | StopCause::Gang { failed: false, .. } = cause {
             *self.preemptions.entry(any_attempt(task)).or_default() += 1;
         }
         let (delay, signal) = match grace {

@@ -8,7 +8,7 @@ use super::terms::accepted;
 use super::wire::Accepted;
 use crate::engine::{Engine, Found};
 use crate::view::Target;
-use allot_scheduler::{Group, Indexes, JobId, Submission, Task, Terms};
+use allot_scheduler::{Gang, Group, Indexes, JobId, Submission, Task, Terms};
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
@@ -108,17 +108,21 @@ fn submission(engine: &Engine, found: &Found, chosen: &[(u16, Indexes)]) -> Subm
             max_running: group.max_running,
             after: group.after.iter().filter_map(position).collect(),
             selector: group.selector.clone(),
+            leader: group.leader,
         }
     };
     let awaits =
         spec.terms().awaits.iter().copied().filter(|awaited| is_live(awaited.job)).collect();
+    let groups: Vec<_> = chosen.iter().map(group).collect();
+    let tasks: u32 = groups.iter().map(Group::most_at_once).sum();
+    let gang = spec.terms().gang.map(|gang| Gang { minimum: gang.minimum.min(tasks), ..gang });
     Submission {
         name: spec.name.clone(),
         queue: Some(words.names.queue(spec.queue).into()),
         priority: spec.priority,
         after: spec.after.iter().copied().filter(|&job| is_live(job)).collect(),
-        groups: chosen.iter().map(group).collect(),
-        terms: Terms { awaits, ..spec.terms().clone() }.unusual(),
+        groups: groups.into(),
+        terms: Terms { awaits, gang, ..spec.terms().clone() }.unusual(),
         ..Submission::default()
     }
 }

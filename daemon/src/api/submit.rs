@@ -199,6 +199,7 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
         max_running,
         after: group.after.into(),
         selector: (!group.selector.is_empty()).then(|| Arc::new(group.selector.into())),
+        leader: group.leader,
         request: defaults.request,
     })
 }

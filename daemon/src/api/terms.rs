@@ -8,7 +8,7 @@ use crate::engine::Engine;
 use crate::journal::Reader;
 use crate::view::{Target, Words};
 use allot_formats::units::parse_warning;
-use allot_scheduler::{Awaited, JobId, JobStatus, Millis, Task, Terms};
+use allot_scheduler::{Awaited, Gang, JobId, JobStatus, Millis, Task, Terms};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -22,6 +22,8 @@ const MAX_AWAITED: usize = 1_000;
 pub struct NewTerms {
     pub no_requeue: bool,
     pub no_borrow: bool,
+    /// How many of its tasks must start together.
+    pub gang: Option<u32>,
     pub grace_ms: Option<Millis>,
     /// Written as on the command line.
     pub signal: Option<String>,
@@ -86,7 +88,8 @@ impl NewTerms {
         let warning =
             self.signal.as_deref().map(parse_warning).transpose().map_err(Error::refused)?;
         let Self { no_requeue, no_borrow, grace_ms: grace, .. } = self;
-        Ok(Terms { no_requeue, no_borrow, grace, warning, awaits }.unusual())
+        let gang = self.gang.map(|minimum| Gang { minimum, grows: false });
+        Ok(Terms { no_requeue, no_borrow, grace, warning, awaits, gang }.unusual())
     }
 }
 
@@ -96,8 +99,9 @@ pub(super) fn accepted(engine: &Engine, id: JobId) -> Accepted {
         let exposed = scheduler.policy().preemption.acts() && scheduler.queue_policy(spec.queue).is_some_and(|queue| queue.preemptible);
         // Nothing can come of it for a job that runs and is safe.
         (exposed || scheduler.job(id)?.started.is_none()).then(|| format!(
-            "job {id} can only ever run on borrowed room{}: a task asks {}, and the capacity of {} is {}",
+            "job {id} can only ever run on borrowed room{}: {} asks {}, and the capacity of {} is {}",
             if exposed { ", where it may be preempted" } else { "" },
+            if spec.terms().gang.is_some() { "its gang" } else { "a task" },
             words.amount(short.resource, short.asked),
             words.names.queue(spec.queue),
             words.number(short.resource, short.limit)

@@ -87,6 +87,9 @@ pub struct NewGroup {
     pub after: Vec<u16>,
     #[serde(default)]
     pub selector: Labels,
+    /// Whether its tasks lead the job's others.
+    #[serde(default)]
+    pub leader: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use super::{files, print};
 use crate::api::wire::{Accepted, NewGroup, NewJob, Text};
 use crate::view::JobView;
 use allot_formats::job::JobFile;
-use allot_formats::units::{Array, exact_amount};
+use allot_formats::units::{Array, exact_amount, parse_limited_array};
 use allot_scheduler::{Amounts, Group, Name};
 use anyhow::{Context, Result};
 use hyper::Method;
@@ -63,7 +63,8 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
     }
     let base = file.map(|file| file.submission).unwrap_or_default();
     args.output.as_deref().map(files::check_output).transpose()?;
-    let (after, terms) = args.terms.over(&base, client).await?;
+    let tasks = groups.iter().map(most_at_once).fold(0, u32::saturating_add);
+    let (after, terms) = args.terms.over(&base, tasks, client).await?;
     // The umask can be read only by setting it.
     let umask = rustix::process::umask(Mode::empty());
     rustix::process::umask(umask);
@@ -88,6 +89,14 @@ pub async fn describe(client: &mut Client, args: JobArgs) -> Result<NewJob> {
     })
 }
 
+/// The daemon says what is wrong with an array.
+fn most_at_once(group: &NewGroup) -> u32 {
+    let array = group.array.as_deref().and_then(|array| parse_limited_array(array).ok());
+    array.map_or(1, |(indexes, max_running)| {
+        Group { indexes, max_running, ..Group::new(1, Amounts::new()) }.most_at_once()
+    })
+}
+
 fn as_text((name, amount): &(Name, u64)) -> (Name, String) {
     (name.clone(), exact_amount(name, *amount))
 }
@@ -103,6 +112,7 @@ fn from_file(group: &Group<Amounts>, command: &[String]) -> NewGroup {
         resources: group.request.iter().map(as_text).collect(),
         time_limit_ms: group.time_limit,
         retries: group.retries,
+        leader: group.leader,
         after: group.after.to_vec(),
         selector: group.selector.as_ref().map(|it| it.labels.clone()).unwrap_or_default(),
     }

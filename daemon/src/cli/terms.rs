@@ -5,8 +5,9 @@ use super::selector::Selector;
 use crate::api::terms::NewTerms;
 use crate::view::Target;
 use allot_formats::units::{exact_warning, parse_duration, parse_warning};
-use allot_scheduler::{JobId, Millis, Submission, Warning};
+use allot_scheduler::{Group, JobId, Millis, Submission, Warning};
 use anyhow::Result;
+use std::num::NonZeroU32;
 
 #[derive(clap::Args)]
 pub struct TermsArgs {
@@ -22,6 +23,9 @@ pub struct TermsArgs {
     /// Wait for room within the queue's capacity, and never be preempted
     #[arg(long)]
     no_borrow: bool,
+    /// Start all tasks together or not at all; with --gang=N, at least N of them
+    #[arg(long, value_name = "N", require_equals = true)]
+    gang: Option<Option<NonZeroU32>>,
     /// From SIGTERM to SIGKILL whenever a task is stopped, up to the queue's max_grace
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     grace: Option<Millis>,
@@ -32,9 +36,11 @@ pub struct TermsArgs {
 
 impl TermsArgs {
     /// The jobs that must succeed first, and the rest. The flags add to a job file's, or override them.
+    /// `tasks` is how many the job may run at once.
     pub async fn over(
         self,
         file: &Submission,
+        tasks: u32,
         client: &mut Client,
     ) -> Result<(Vec<JobId>, NewTerms)> {
         let (base, after) = (file.terms(), client.select(&self.after).await?);
@@ -42,7 +48,15 @@ impl TermsArgs {
             after.into_iter().partition(|target| target.task.is_none());
         let mut after_any = client.select(&self.after_any).await?;
         after_any.extend(base.awaits.iter().map(|awaited| Target::from(awaited.job)));
+        let in_file: u32 = file.groups.iter().map(Group::most_at_once).sum();
+        let gang = match self.gang {
+            Some(minimum) => Some(minimum.map_or(tasks, NonZeroU32::get)),
+            None => {
+                base.gang.map(|gang| if gang.minimum == in_file { tasks } else { gang.minimum })
+            }
+        };
         let terms = NewTerms {
+            gang,
             no_requeue: self.no_requeue || base.no_requeue,
             no_borrow: self.no_borrow || base.no_borrow,
             grace_ms: self.grace.or(base.grace),

@@ -211,6 +211,7 @@ impl<'a> EventView<'a> {
                     StopCause::Cancelled => "cancelled",
                     StopCause::TimeLimit(_) => "time_limit",
                     StopCause::Preempted(_) => "preempted",
+                    StopCause::Gang { .. } => "gang",
                 };
                 put!(map, "cause": cause);
             }

@@ -23,13 +23,16 @@ pub fn cancellation(cause: &Cancellation) -> impl Display {
     from_fn(move |f| match cause {
         Cancellation::By(user) => write!(f, "cancelled by {user}"),
         Cancellation::Dependency(job) => write!(f, "its dependency, job {job}, did not succeed"),
+        Cancellation::Gang => f.write_str("too few of its tasks are left to make up its gang"),
     })
 }
 
 /// Why a job did not succeed.
 pub fn cause(status: &JobStatus) -> Option<String> {
     let mishaps = status.mishaps.as_deref()?;
-    if let Some(cause) = &mishaps.cancelled {
+    let broken = mishaps.cancelled == Some(Cancellation::Gang)
+        && mishaps.failure.as_ref().is_some_and(|(.., fate)| *fate != Fate::Cancelled);
+    if let Some(cause) = mishaps.cancelled.as_ref().filter(|_| !broken) {
         return Some(cancellation(cause).to_string());
     }
     let Some((task, exit, fate)) = &mishaps.failure else {
@@ -40,7 +43,8 @@ pub fn cause(status: &JobStatus) -> Option<String> {
     let group = status.spec.groups.get(usize::from(task.group))?;
     let what = ending(group, *fate, Some(exit));
     let alone = status.spec.groups.len() == 1 && group.indexes.count() == 1;
-    Some(if alone { what } else { format!("{} {}: {what}", group.kind, task.index) })
+    let sequel = if broken { ", which ended its gang" } else { "" };
+    Some(if alone { what } else { format!("{} {}: {what}{sequel}", group.kind, task.index) })
 }
 
 /// Why a task of this group did not succeed.
@@ -150,6 +154,12 @@ impl<'a> Words<'a> {
                     StopCause::TimeLimit(limit) => {
                         write!(f, "it reached its time limit of {}", Elapsed(*limit))
                     }
+                    StopCause::Gang { member, failed } => write!(
+                        f,
+                        "{} {}, and its gang starts again together",
+                        target(task.job, Some(*member)),
+                        if *failed { "failed" } else { "is queued again" }
+                    ),
                     StopCause::Preempted(reclaim) => write!(
                         f,
                         "it is preempted for job {}; {}",
@@ -175,6 +185,9 @@ impl<'a> Words<'a> {
                         group.kind,
                         self.request(&group.request)
                     )?;
+                }
+                if let Some(gang) = spec.terms().gang {
+                    write!(f, "; a gang of {}", gang.minimum)?;
                 }
                 waits.map_or(Ok(()), |code| write!(f, "; it waits: {}", code.as_str()))
             }
@@ -207,6 +220,16 @@ impl<'a> Words<'a> {
                     .map_or(Ok(()), |_| write!(f, "; it waited {}", waited(&status.waited)))
             }
             Event::Waiting { check, reason } => self.waiting(f, check, reason.as_deref()),
+            Event::Reserved { job, request, ahead_of, berths, .. } if !berths.is_empty() => {
+                let nodes: std::collections::BTreeSet<_> =
+                    berths.iter().map(|berth| self.names.node(berth.node)).collect();
+                write!(
+                    f,
+                    "job {job} reserves {} on {} for its gang: job {ahead_of} would have taken the room",
+                    self.request(request),
+                    listed(&Vec::from_iter(nodes))
+                )
+            }
             Event::Reserved { job, node, request, ahead_of, .. } => write!(
                 f,
                 "job {job} reserves {} on {}: it is ahead of job {ahead_of}, which would have taken the room",
@@ -221,6 +244,9 @@ impl<'a> Words<'a> {
                         "it is beyond its queue's capacity, and job {to} is within its own"
                     ),
                     Release::Outranked(by) => write!(f, "job {by} has a higher priority"),
+                    Release::OlderGang(by) => {
+                        write!(f, "job {by} is older, and needs the node for its gang")
+                    }
                     Release::Withdrawn => f.write_str("it was held or changed"),
                     Release::Reclaiming => f.write_str("preemption now makes its room"),
                     Release::Hopeless => {
@@ -354,8 +380,13 @@ impl<'a> Words<'a> {
     fn waiting(self, f: &mut Formatter, check: &Check, reason: Option<&Reason>) -> fmt::Result {
         write!(
             f,
-            "{} task of {}",
+            "{} {} of {}",
             if check.holder.is_some() { "the reserving" } else { "any" },
+            match check.demand.tasks() {
+                1 if check.demand.leader => "leader".into(),
+                1 => "task".into(),
+                tasks => format!("gang of {tasks} with a total"),
+            },
             self.request(&check.demand.request)
         )?;
         check

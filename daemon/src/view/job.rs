@@ -73,6 +73,8 @@ pub struct GroupView {
     pub unsuccessful: Option<String>,
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub selector: Labels,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leader: bool,
     pub counts: TaskCounts,
 }
 
@@ -144,6 +146,7 @@ impl JobView {
             retries: group.retries,
             array_limit: group.max_running.map(Into::into),
             unsuccessful: None,
+            leader: group.leader,
             selector: group.selector.as_ref().map(|it| it.labels.clone()).unwrap_or_default(),
             counts,
         };

@@ -2,7 +2,8 @@ use super::Words;
 use super::amounts::number;
 use super::controls::target;
 use super::words::{counted, listed};
-use allot_scheduler::{Awaited, Code, Held, JobId, Labels, Name, Reason};
+use allot_formats::units::Percent;
+use allot_scheduler::{Awaited, Code, Held, Hindrance, JobId, Labels, Name, Reason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
@@ -40,6 +41,12 @@ pub struct Facts {
     pub used: Option<Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<Number>,
+    /// How many tasks its gang needs at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gang: Option<u32>,
+    /// How many of those it has, or the nodes have room for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<u32>,
 }
 
 impl ReasonView {
@@ -56,12 +63,20 @@ impl ReasonView {
         let jobs = match reason {
             Reason::AfterJobs { jobs } => jobs.clone(),
             Reason::AfterEnds { awaited } => awaited.iter().map(|on| on.job).collect(),
-            Reason::Reserved { job, .. } => vec![*job],
+            Reason::Reserved { job, .. }
+            | Reason::Gang { hindrance: Hindrance::HeldFor(job), .. } => vec![*job],
             _ => Vec::new(),
         };
         let resource = short.map(|short| words.resource(short.resource));
         let of = |amount: Option<u64>| Some(number(resource?, amount?));
+        let gang = match *reason {
+            Reason::Gang { tasks, fit, .. }
+            | Reason::GangShort { minimum: tasks, present: fit } => Some((tasks, fit)),
+            _ => None,
+        };
         let facts = Facts {
+            gang: gang.map(|(tasks, _)| tasks),
+            fit: gang.map(|(_, fit)| fit),
             queue: level.map(|level| words.names.queue(level.queue).into()),
             user: level.and_then(|level| level.user).map(|user| words.names.user(user).into()),
             node: node.map(|node| words.names.node(node).into()),
@@ -209,6 +224,50 @@ impl<'a> Words<'a> {
                 self.names.node(*node),
                 self.number(short.resource, short.free()),
                 self.number(short.resource, short.limit)
+            ),
+            Reason::GangShort { present, minimum } => write!(
+                f,
+                "its gang needs {} at once, and has only {present} so far",
+                counted(*minimum, "task")
+            ),
+            Reason::GangLeaving { tasks } => write!(
+                f,
+                "its gang starts again together, and {} of it must exit first",
+                counted(*tasks, "task")
+            ),
+            Reason::Gang { tasks, fit, hindrance } => {
+                write!(f, "its gang of {tasks} starts together, and ")?;
+                match hindrance {
+                    Hindrance::Size(lack) => write!(
+                        f,
+                        "even when empty the nodes hold only {fit}, as {lack} allows no more"
+                    ),
+                    Hindrance::Room(lack) => {
+                        write!(f, "there is room for {fit}, as {lack} allows no more")
+                    }
+                    Hindrance::HeldFor(job) => write!(
+                        f,
+                        "there is room for {fit}; the rest is reserved for {}",
+                        self.job(*job)
+                    ),
+                    Hindrance::Drain(drain) => {
+                        write!(f, "there is room for {fit}; {}", self.drain(drain))
+                    }
+                    Hindrance::Unavailable(node) => write!(
+                        f,
+                        "there is room for {fit}; some of {} is unavailable",
+                        self.names.node(*node)
+                    ),
+                }
+            }
+            Reason::LeaderLimit { level, share, shortfall: short } => write!(
+                f,
+                "its leader asks {}, and the leaders of {} have {} of the {} that a leader_share of {} allows",
+                self.amount(short.resource, short.asked),
+                self.level(*level),
+                self.number(short.resource, short.used),
+                self.number(short.resource, short.limit),
+                Percent(*share)
             ),
             Reason::Reclaiming { node, tasks } => {
                 write!(

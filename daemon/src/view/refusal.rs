@@ -2,7 +2,7 @@ use super::Words;
 use super::reason::labels;
 use super::words::{counted, listed};
 use allot_formats::units::{Elapsed, did_you_mean};
-use allot_scheduler::{Ceiling, MAX_GROUPS, MAX_TASKS, Malformed, Name, Refusal};
+use allot_scheduler::{Ceiling, MAX_GANG, MAX_GROUPS, MAX_TASKS, Malformed, Name, Refusal};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 /// The path whose whole or whose last part is nearest to what was typed.
@@ -73,10 +73,14 @@ impl<'a> Words<'a> {
             Refusal::UnknownJob { job } => {
                 write!(f, "it comes after job {job}, and there is no such job")
             }
-            Refusal::TooLarge { ceiling, resource, asked, limit } => {
+            Refusal::GangTooLarge { tasks, fit } => write!(f, "it can never run: its gang of {tasks} starts together, and there is room for only {fit} even when nothing else runs"),
+ Refusal::Malformed(Malformed::Gang { minimum, most }) if minimum > most => write!(f, "its gang needs {minimum} tasks at once, and it may run only {most}"),
+ Refusal::Malformed(Malformed::Gang { .. }) => write!(f, "a gang has from 1 to {MAX_GANG} tasks"),
+ Refusal::TooLarge { tasks, ceiling, resource, asked, limit } => {
                 write!(
                     f,
-                    "it can never run: a task asks {}, and ",
+                    "it can never run: {} asks {}, and ",
+ if *tasks > 1 { format!("its gang of {tasks}") } else { "a task".into() },
                     self.amount(*resource, *asked)
                 )?;
                 match ceiling {
@@ -123,9 +127,7 @@ Refusal::NoJobsAllowed { queue } => {
                 f.write_str("a task must ask for some resource")
             }
             Refusal::Malformed(Malformed::HugeRequest) => {
-                f.write_str("it can never run: a task asks for more than any node can have")
-            }
-        }
+                f.write_str("it can never run: a task asks for more than any node can have") } }
         })
     }
 }

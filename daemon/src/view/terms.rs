@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct TermsView {
     pub no_requeue: bool,
     pub no_borrow: bool,
+    /// How many of its tasks must start together.
+    pub gang: Option<u32>,
     pub grace_seconds: Option<f64>,
     pub signal: Option<String>,
     pub after_tasks: Vec<Target>,
@@ -26,6 +28,7 @@ impl TermsView {
         Self {
             no_requeue: terms.no_requeue,
             no_borrow: terms.no_borrow,
+            gang: terms.gang.map(|gang| gang.minimum),
             grace_seconds: terms.grace.map(|grace| grace as f64 / 1000.0),
             signal: terms.warning.map(exact_warning),
             after_tasks: awaited(false),
@@ -39,6 +42,7 @@ impl TermsView {
         let flags = [
             self.no_requeue.then(|| "--no-requeue".into()),
             self.no_borrow.then(|| "--no-borrow".into()),
+            self.gang.map(|minimum| format!("--gang={minimum}")),
             grace.map(|grace| format!("--grace {grace}")),
             self.signal.as_ref().map(|signal| format!("--signal {signal}")),
         ];

@@ -26,6 +26,7 @@ pub(super) const COMMON_KEYS: &[&str] = &[
     "max_pending_jobs",
     "max_running_jobs_per_user",
     "max_pending_jobs_per_user",
+    "leader_share",
     "max_task",
     "max_time",
     "max_grace",
@@ -104,6 +105,7 @@ impl Tree {
         })?;
         node.set("min_user_share", &mut queue.min_user_share, percent)?;
         node.set("user_limit_factor", &mut queue.user_limit_factor, |node| node.or_none(factor))?;
+        node.set("leader_share", &mut queue.leader_share, percent)?;
         node.set("user_weights", &mut queue.user_weights, user_weights)?;
         node.set("max_running_jobs", &mut queue.max_running_jobs, limit)?;
         node.set("max_pending_jobs", &mut queue.max_pending_jobs, limit)?;
@@ -224,6 +226,7 @@ fn heir(parent: &QueuePolicy, path: Name) -> QueuePolicy {
         user_weights: parent.user_weights.clone(),
         max_running_jobs_per_user: parent.max_running_jobs_per_user,
         max_pending_jobs_per_user: parent.max_pending_jobs_per_user,
+        leader_share: parent.leader_share,
         max_task: parent.max_task.clone(),
         max_time: parent.max_time,
         max_grace: parent.max_grace,

@@ -128,6 +128,7 @@ pub(super) fn queue(policy: &QueuePolicy) -> Mapping {
         "max_pending_jobs": or_none(policy.max_pending_jobs),
         "max_running_jobs_per_user": or_none(policy.max_running_jobs_per_user),
         "max_pending_jobs_per_user": or_none(policy.max_pending_jobs_per_user),
+        "leader_share": Percent(policy.leader_share).to_string(),
         "max_task": limits(&policy.max_task),
         "max_time": or_none(policy.max_time.map(exact_duration)),
         "max_grace": exact_duration(policy.max_grace),

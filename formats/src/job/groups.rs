@@ -2,7 +2,9 @@
 
 use crate::units::{self, BUILT_IN_RESOURCES, quoted, suggestion};
 use crate::yaml::{Node, Result};
-use allot_scheduler::{Amounts, Group, Indexes, MAX_GROUPS, MAX_TASKS, Name, Submission, Terms};
+use allot_scheduler::{
+    Amounts, Gang, Group, Indexes, MAX_GANG, MAX_GROUPS, MAX_TASKS, Name, Submission, Terms,
+};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -15,11 +17,23 @@ const JOB_KEYS: &[&str] = &[
     "groups",
     "requeue",
     "borrow",
+    "gang",
     "grace",
     "signal",
 ];
-const GROUP_KEYS: &[&str] =
-    &["kind", "tasks", "array", "cpu", "memory", "gpu", "resources", "time", "retries", "selector"];
+const GROUP_KEYS: &[&str] = &[
+    "kind",
+    "tasks",
+    "array",
+    "cpu",
+    "memory",
+    "gpu",
+    "resources",
+    "time",
+    "retries",
+    "selector",
+    "leader",
+];
 
 /// Reads all but the job's `after` and `after_any`. The caller names the further keys that it allows on the job
 /// and on each group, and `detail` reads the latter.
@@ -43,25 +57,48 @@ pub(crate) fn submission<T, C: FromIterator<T>>(
         }
     };
     let details = groups.iter().map(|(node, _)| detail(node)).collect::<Result<C>>()?;
+    let tasks = groups.iter().map(|(_, group)| group.most_at_once()).sum();
     let submission = Submission {
         name: job.optional("name", Node::name)?.unwrap_or_default(),
         queue: job.optional("queue", Node::name)?,
         priority: job.optional("priority", Node::integer)?.unwrap_or(0),
         groups: groups.into_iter().map(|(_, group)| group).collect(),
-        terms: terms(job)?.unusual(),
+        terms: terms(job, tasks)?.unusual(),
         ..Submission::default()
     };
     Ok((submission, details))
 }
 
-fn terms(job: &Node) -> Result<Terms> {
+/// `tasks` is how many may run at once.
+fn terms(job: &Node, tasks: u32) -> Result<Terms> {
     Ok(Terms {
         no_requeue: job.optional("requeue", Node::flag)? == Some(false),
         no_borrow: job.optional("borrow", Node::flag)? == Some(false),
         grace: job.optional("grace", Node::duration)?,
         warning: job.optional("signal", |signal| signal.parse(units::parse_warning))?,
         awaits: Vec::new(),
+        gang: job.optional("gang", |node| gang(node, tasks))?.flatten(),
     })
+}
+
+fn gang(node: &Node, tasks: u32) -> Result<Option<Gang>> {
+    let minimum = match node.flag() {
+        Ok(false) => return Ok(None),
+        Ok(true) => tasks,
+        Err(_) => node
+            .text()?
+            .parse()
+            .ok()
+            .filter(|&minimum| minimum > 0)
+            .ok_or_else(|| node.problem("must be true, false or a number of tasks above 0"))?,
+    };
+    if minimum > tasks {
+        return Err(node.problem(format!("is {minimum}, and the job may run only {tasks} at once")));
+    }
+    if minimum > MAX_GANG {
+        return Err(node.problem(format!("may be of at most {MAX_GANG} tasks")));
+    }
+    Ok(Some(Gang { minimum, grows: false }))
 }
 
 fn group(node: &Node) -> Result<Group<Amounts>> {
@@ -76,6 +113,7 @@ fn group(node: &Node) -> Result<Group<Amounts>> {
     node.set("kind", &mut group.kind, Node::name)?;
     node.set("time", &mut group.time_limit, |time| time.or_none(Node::positive_duration))?;
     node.set("retries", &mut group.retries, Node::integer)?;
+    node.set("leader", &mut group.leader, Node::flag)?;
     let selector = node.optional("selector", Node::labels)?;
     group.selector = selector.filter(|labels| !labels.is_empty()).map(|it| Arc::new(it.into()));
     Ok(group)

@@ -10,7 +10,6 @@ const LEAF_ONLY: &str = "YARN reads it only on a leaf, or with no queue named";
 /// The first entry whose text is part of a property's name explains it.
 const REASONS: &[(&str, &str)] = &[
     ("node-label", "allot has no capacity per label; jobs choose nodes with a selector"),
-    ("maximum-am-resource-percent", "allot has no application masters"),
     ("locality", "allot has no rack or node locality"),
     ("resource-calculator", "allot always counts every resource, by dominant share"),
     ("per-node-heartbeat", "allot places all that fits at once"),
@@ -26,6 +25,7 @@ const REASONS: &[(&str, &str)] = &[
     ("template", "only one template for each parent that creates leaves is imported"),
     ("minimum-user-limit-percent", LEAF_ONLY),
     ("user-limit-factor", LEAF_ONLY),
+    ("maximum-am-resource-percent", LEAF_ONLY),
 ];
 
 pub(super) fn list(properties: &Properties, policy: &Policy) -> Vec<LeftOut> {

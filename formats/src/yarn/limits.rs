@@ -9,11 +9,14 @@ use allot_scheduler::{Amounts, Name, Ppm};
 use serde_yaml::{Mapping, Value};
 use std::collections::BTreeMap;
 
+const AM_SHARE: &str = "maximum-am-resource-percent";
+
 /// What holds for every queue that does not say otherwise. YARN does not take these from a parent.
 pub(super) struct Defaults {
     min_user_share: Value,
     user_limit_factor: Value,
     max_running_jobs: Option<Value>,
+    leader_share: Value,
 }
 
 impl Defaults {
@@ -26,6 +29,7 @@ impl Defaults {
                 .unwrap_or("100%".into()),
             user_limit_factor: global("user-limit-factor", user_limit)?.unwrap_or(1.into()),
             max_running_jobs: global("max-parallel-apps", job_limit)?,
+            leader_share: global(AM_SHARE, leader_share)?.unwrap_or("10%".into()),
         })
     }
 
@@ -34,6 +38,7 @@ impl Defaults {
         let settings = [
             ("min_user_share", &self.min_user_share),
             ("user_limit_factor", &self.user_limit_factor),
+            ("leader_share", &self.leader_share),
         ];
         write::keyed(settings.into_iter().map(|(key, value)| (key, value.clone())))
     }
@@ -55,6 +60,10 @@ impl Defaults {
         let factor = if has_no_capacity { Some("none".into()) } else { factor };
         if let Some(factor) = factor.filter(|factor| *factor != self.user_limit_factor) {
             out.insert("user_limit_factor".into(), factor);
+        }
+        let share = take(AM_SHARE).map(leader_share).transpose()?;
+        if let Some(share) = share.filter(|share| *share != self.leader_share) {
+            out.insert("leader_share".into(), share);
         }
         if let Some(limit) = take("maximum-applications").filter(|limit| !limit.is_unlimited()) {
             out.insert("max_pending_jobs".into(), job_limit(limit)?);
@@ -82,6 +91,14 @@ impl Defaults {
 
 fn user_share(property: &Property) -> Result<Value, Error> {
     Ok(Percent(property.parse("a percentage from 0 to 100", capacity::percent)?).to_string().into())
+}
+
+/// In spite of its name, the property is a fraction.
+fn leader_share(property: &Property) -> Result<Value, Error> {
+    let fraction = |text: &str| text.parse::<f64>().ok().filter(|it| it.is_finite() && *it >= 0.0);
+    let share =
+        fraction(property.value()).ok_or_else(|| property.expected("a fraction such as 0.1"))?;
+    Ok(Percent(Ppm((share.min(1.0) * Ppm::ONE.0 as f64).round() as u64)).to_string().into())
 }
 
 fn user_limit(property: &Property) -> Result<Value, Error> {

@@ -3,7 +3,7 @@ use allot_formats::Error;
 use allot_formats::yarn::{Imported, import_text};
 
 const PREFIX: &str = "yarn.scheduler.capacity.";
-const YARN_DEFAULTS: &str = "min_user_share: 100%\nuser_limit_factor: 1\n";
+const YARN_DEFAULTS: &str = "min_user_share: 100%\nuser_limit_factor: 1\nleader_share: 10%\n";
 const TWO: &str = "root.queues=a,b; root.a.capacity=40; root.b.capacity=60";
 
 /// Imports `key=value; key=value`, with each property on a line of its own.

@@ -61,70 +61,6 @@ impl Scheduler {
         self.emit(Event::JobRejected { name, user, refusal: Box::new(refusal) });
     }
 
-    /// Refuses what [`Self::submit`] would, and also a job that could never run on the present
-    /// nodes under the present limits.
-    pub fn vet(&self, submission: &Submission) -> Result<(), Refusal> {
-        let (target, groups) = self.admit(submission)?;
-        let (user, terms) = (&submission.who.user, submission.terms());
-        groups.iter().try_for_each(|group| self.vet_group(group, &target, user, terms))
-    }
-
-    pub(super) fn vet_group(
-        &self,
-        group: &Group,
-        target: &Target,
-        user: &str,
-        terms: &Terms,
-    ) -> Result<(), Refusal> {
-        let demand = Demand::plain(group.request, group.selector.clone());
-        if self.rooms.total.search(&demand, &self.nodes, |_| true).is_none()
-            && !self.outages.nodes.iter().any(|&id| self.node(id).would_suit(&demand))
-        {
-            return Err(match self.too_large(&demand) {
-                Reason::TooLarge {
-                    shortfall: Shortfall { resource, asked, limit, .. }, ..
-                } => Refusal::TooLarge { ceiling: Ceiling::LargestNode, resource, asked, limit },
-                _ => Refusal::NoNode { selector: demand.selector },
-            });
-        }
-        if terms.no_borrow {
-            let capacity = &self.queues[target.id.unwrap_or(target.parent)].capacity;
-            within(&group.request, capacity, || Ceiling::Capacity(target.policy.path.clone()))?;
-        }
-        self.vet_limits(target, user, &group.request)
-    }
-
-    fn vet_limits(&self, target: &Target, user: &str, request: &Resources) -> Result<(), Refusal> {
-        let (policy, path) = (&target.policy, || target.policy.path.clone());
-        if policy.max_running_jobs == Some(0) || policy.max_running_jobs_per_user == Some(0) {
-            return Err(Refusal::NoJobsAllowed { queue: path() });
-        }
-        let nearest = &self.queues[target.id.unwrap_or(target.parent)];
-        for account in self.path(nearest.account).map(|id| &self.accounts[id]) {
-            let Some(limit) = &account.limit else { continue };
-            let path = || Name::from(self.names().queue(account.level.queue));
-            within(request, &limit.max.resources, || Ceiling::QueueMax(path()))?;
-            if limit.max.jobs == 0 {
-                return Err(Refusal::NoJobsAllowed { queue: path() });
-            }
-        }
-        // A leaf that has yet to be made can have no more than its parent.
-        if let (None, Max::Percent(part)) = (target.id, &policy.max) {
-            within(request, &Resources::from_fn(|at| part.of(nearest.max[at])), || {
-                Ceiling::QueueMax(path())
-            })?;
-        }
-        if let (None, Max::Amounts(max)) = (target.id, &policy.max) {
-            within(request, &self.names().resolve(max, Resources::UNLIMITED), || {
-                Ceiling::QueueMax(path())
-            })?;
-        }
-        match self.user_cap(policy, &nearest.capacity, user) {
-            Some(cap) => within(request, &cap, || Ceiling::UserCap(path())),
-            None => Ok(()),
-        }
-    }
-
     pub(super) fn admit(
         &self,
         submission: &Submission,
@@ -139,6 +75,7 @@ impl Scheduler {
             .map(|group| self.resolve_group(group, &target.policy))
             .collect::<Result<_, _>>()?;
         within_terms(submission.terms(), &groups, &target.policy)?;
+        check_gang(submission.terms(), &groups)?;
         Ok((target, groups))
     }
 
@@ -209,6 +146,7 @@ impl Scheduler {
             max_running: group.max_running,
             after: group.after.clone(),
             selector: group.selector.clone(),
+            leader: group.leader,
         })
     }
 
@@ -285,13 +223,24 @@ pub(super) fn within_terms(
     Ok(())
 }
 
-fn within(
+/// A gang's minimum must be within reach.
+pub(super) fn check_gang(terms: &Terms, groups: &[Group]) -> Result<(), Refusal> {
+    let Some(Gang { minimum, grows }) = terms.gang else { return Ok(()) };
+    let most = if grows { u32::MAX } else { groups.iter().map(Group::most_at_once).sum() };
+    match (1..=most.min(MAX_GANG)).contains(&minimum) {
+        true => Ok(()),
+        false => Err(Refusal::Malformed(Malformed::Gang { minimum, most })),
+    }
+}
+
+pub(super) fn within(
     request: &Resources,
     bound: &Resources,
     ceiling: impl FnOnce() -> Ceiling,
 ) -> Result<(), Refusal> {
     match request.scarcest_in(bound) {
         Some(resource) => Err(Refusal::TooLarge {
+            tasks: 1,
             ceiling: ceiling(),
             resource,
             asked: request[resource],

@@ -8,6 +8,9 @@ use crate::*;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+/// What must be freed on a node (`None`) and under each limit.
+type Lacks = smallvec::SmallVec<[(Option<AccountId>, Resources); 4]>;
+
 impl Scheduler {
     pub(crate) fn backfill_choice(&mut self) -> Option<Choice> {
         if !self.policy.backfill.enabled || self.accounts[self.root()].sight.timed == 0 {
@@ -32,15 +35,26 @@ impl Scheduler {
 
     fn backfill_node(&mut self, id: NodeId) -> Option<Choice> {
         let leaf = self.node(id).reserved_by?;
-        let timed = self.shapes.mask_fitting(&self.node(id).unpromised())
-            & self.accounts[self.root()].sight.timed;
+        // A change on one of a gang's nodes bears on all, which one look serves.
+        self.node(id).awaits_backfill.then_some(())?;
+        let sites: smallvec::SmallVec<[_; 1]> =
+            self.reservation(leaf)?.sites.iter().map(|site| site.0).collect();
+        let fitting =
+            |all, &id: &NodeId| all | self.shapes.mask_fitting(&self.node(id).unpromised());
+        let timed = sites.iter().fold(0, fitting) & self.accounts[self.root()].sight.timed;
         // An outlook takes a look at every task on the node, and most often nothing that waits fits.
         let outlook = if timed == 0 { None } else { self.outlook(leaf) };
-        self.nodes[id.index()].outlook = outlook;
-        let wanted = Sight { timed, shortest: self.window(outlook?), ..Sight::NONE };
-        self.first_backfill(self.root(), &wanted, |this, class| {
-            this.may_backfill(class, this.node(id)).then_some(id)
-        })
+        sites.iter().for_each(|id| self.nodes[id.index()].outlook = outlook);
+        let found = outlook.and_then(|outlook| {
+            let wanted = Sight { timed, shortest: self.window(outlook), ..Sight::NONE };
+            self.first_backfill(self.root(), &wanted, |this, class| {
+                sites.iter().copied().find(|&id| this.may_backfill(class, this.node(id)))
+            })
+        });
+        if found.is_none() {
+            sites.iter().for_each(|id| self.nodes[id.index()].awaits_backfill = false);
+        }
+        found
     }
 
     fn backfill_scope(&mut self, scope: Scope) -> Option<Choice> {
@@ -102,13 +116,13 @@ impl Scheduler {
         }
     }
 
-    /// When the tasks on its node will have left enough for the leaf's reservation, going by their
+    /// When the tasks on its nodes will have left enough for the leaf's reservation, going by their
     /// time limits. Headroom that tasks on other nodes must free is not waited for, which errs early.
     pub(crate) fn outlook(&self, leaf: QueueId) -> Option<Outlook> {
         let held = self.reservation(leaf)?;
-        let (node, need) = (self.node(held.node), &held.need.resources);
+        let need = &held.need.resources;
         let limits = self.limited(self.jobs[held.job].member);
-        let mut lacks: smallvec::SmallVec<[_; 4]> = limits
+        let mut lacks: Lacks = limits
             .map(|id| {
                 (
                     Some(id),
@@ -116,16 +130,37 @@ impl Scheduler {
                 )
             })
             .collect();
-        lacks.push((None, lack_of(need, &(node.used + &node.promised), &node.total)));
+        let on = |(id, need): &(NodeId, Resources)| {
+            let node = self.node(*id);
+            (None, lack_of(need, &(node.used + &node.promised), &node.total))
+        };
+        if let [only] = &held.sites[..] {
+            lacks.push(on(only));
+            return Some(self.freed_by(&held.sites, lacks));
+        }
+        let each =
+            held.sites.chunks(1).map(|site| self.freed_by(site, smallvec::smallvec![on(&site[0])]));
+        each.chain([self.freed_by(&held.sites, lacks)]).max_by_key(|outlook| match *outlook {
+            Outlook::By(time) => time,
+            Outlook::BlockedBy(_) => Time::MAX,
+        })
+    }
+
+    fn freed_by(&self, sites: &[(NodeId, Resources)], mut lacks: Lacks) -> Outlook {
         let ends_by =
             |resident: &Resident| if resident.stopping { self.now } else { resident.ends_by };
         // The first few usually settle it, so the rest are never sorted.
-        let mut ends = Vec::with_capacity(node.residents.len());
-        ends.extend(node.residents.iter().map(|(at, it)| Reverse((ends_by(it), it.started, at))));
+        let mut ends = Vec::new();
+        for &(id, _) in sites {
+            let residents = self.node(id).residents.iter();
+            ends.extend(
+                residents.map(|(at, it)| Reverse((ends_by(it), it.started, id, at as u32))),
+            );
+        }
         let mut ends = BinaryHeap::from(ends);
         let mut outlook = Outlook::By(self.now);
-        while let Some(Reverse((.., at))) = ends.pop() {
-            let resident = &node.residents[at];
+        while let Some(Reverse((.., id, at))) = ends.pop() {
+            let resident = &self.node(id).residents[at as usize];
             lacks.retain(|(_, lack)| !lack.is_zero());
             if lacks.is_empty() {
                 break;
@@ -135,13 +170,13 @@ impl Scheduler {
             for (account, lack) in &mut lacks {
                 if lack.overlaps(freed) && account.is_none_or(|id| self.is_below(job.member, id)) {
                     if ends_by(resident) == Time::MAX {
-                        return Some(Outlook::BlockedBy(job.id));
+                        return Outlook::BlockedBy(job.id);
                     }
                     *lack = lack.less(freed);
                     outlook = Outlook::By(ends_by(resident));
                 }
             }
         }
-        Some(outlook)
+        outlook
     }
 }

@@ -2,14 +2,16 @@
 //! them back, and may have started some already.
 
 use super::admission::within_terms;
-use super::place::Choice;
+
 use crate::state::*;
 use crate::*;
 
 impl Group {
     /// Whether a task of the one could stand in for a task of the other.
     fn is_like(&self, other: &Self) -> bool {
-        self.request == other.request && self.kind == other.kind && self.selector == other.selector
+        (self.request, self.leader) == (other.request, other.leader)
+            && self.kind == other.kind
+            && self.selector == other.selector
     }
 
     /// How many tasks it has, if they are numbered from 0 without a gap.
@@ -96,7 +98,7 @@ impl Scheduler {
         };
         let live = &self.jobs[slot];
         let progress = live.progress(group);
-        let others = TaskCounts::sum(live.progress.iter().map(|it| &it.counts)).unfinished() > 1;
+        let others = live.totals().unfinished() > 1;
         let untouched = |&length: &u32| length > 0 && progress.awaits_turn(length - 1);
         if let Some(from) = live.group(group).length().filter(untouched).filter(|_| moved && others)
         {
@@ -112,8 +114,11 @@ impl Scheduler {
     pub fn adopt(&mut self, now: Time, job: JobId, group: u16, node: &str) -> Option<TaskId> {
         self.advance(now);
         let (slot, node) = (*self.slots.get(&job)?, self.names.find_node(node)?);
-        let class = self.jobs[slot].progress.get(usize::from(group))?.seat?.class;
-        Some(self.start(Choice { job: slot, group, class, node, via: Via::Adopted }))
+        self.jobs[slot]
+            .progress
+            .get(usize::from(group))
+            .filter(|it| it.counts.pending > it.held())?;
+        Some(self.start_task(slot, group, node, self.occasion(slot, Via::Adopted, false)))
     }
 
     /// The cluster will not end a task that was preempted, so it runs on. No task that its job now

@@ -51,9 +51,12 @@ impl Scheduler {
             let within = |id: AccountId| {
                 self.accounts[id].limit.as_ref().is_none_or(|limit| held.need.fits_in(&limit.max))
             };
-            if !self.node(held.node).suits(&self.shapes.demands[class.shape])
-                || !self.path(class.member).all(within)
-            {
+            let demand = &self.shapes.demands[class.shape];
+            let suits = match demand.parts() {
+                Some(parts) => self.sites_will_do(held, parts),
+                None => self.node(held.node).suits(demand),
+            };
+            if !suits || !self.path(class.member).all(within) {
                 self.unreserve(leaf, Release::Hopeless);
             }
         }
@@ -74,10 +77,15 @@ impl Scheduler {
         if job.is_cancelled() {
             return;
         }
-        let (id, owner, runs) = (job.id, job.owner(), job.runs().collect::<Vec<_>>());
-        self.emit(Event::JobCancelled { job: id, owner, cause });
-        for (task, _) in runs.into_iter().filter(|(_, run)| run.stop.is_none()) {
-            self.emit(self.stopping(task, StopCause::Cancelled));
+        self.emit(Event::JobCancelled { job: job.id, owner: job.owner(), cause });
+        self.stop_job(slot, StopCause::Cancelled);
+    }
+
+    /// Tells its running tasks to stop, but for those that have been told.
+    pub(super) fn stop_job(&mut self, slot: JobSlot, cause: StopCause) {
+        let staying = self.jobs[slot].runs().filter(|(_, run)| run.stop.is_none());
+        for (task, _) in staying.collect::<Vec<_>>() {
+            self.emit(self.stopping(task, cause.clone()));
         }
     }
 
@@ -121,24 +129,31 @@ impl Scheduler {
         let Some(&slot) = self.slots.get(&task.job) else { return false };
         let job = &self.jobs[slot];
         let Some(run) = job.run(task) else { return false };
-        let fate = match (run.stop, &exit) {
-            _ if job.is_cancelled() => Fate::Cancelled,
-            (Some(Stop::Cancelled), _) => Fate::Cancelled,
-            (Some(Stop::TimeLimit), _) => Fate::TimedOut,
-            (Some(Stop::Preempted), _) | (None, Exit::MachineDown) => {
-                if job.spec.terms().no_requeue { Fate::Evicted } else { Fate::Preempted }
-            }
-            (None, Exit::Code(0)) => Fate::Succeeded,
-            (None, Exit::Refused(_)) if run.tries.refusals < MAX_REFUSALS => {
-                Fate::Deferred { until: self.now + (FIRST_BACKOFF << run.tries.refusals) }
-            }
-            // A task whose status was lost may have succeeded, and must not run twice.
-            (None, Exit::StatusLost) => Fate::Failed,
-            (None, _) if run.tries.failures < job.group(task.group).retries => Fate::Retried,
-            (None, _) => Fate::Failed,
-        };
+        let fate =
+            match (run.stop, &exit) {
+                _ if job.is_cancelled() => Fate::Cancelled,
+                (Some(Stop::Cancelled), _) => Fate::Cancelled,
+                (Some(Stop::TimeLimit), _) => Fate::TimedOut,
+                (Some(Stop::Preempted), _) | (_, Exit::MachineDown) => {
+                    if job.spec.terms().no_requeue { Fate::Evicted } else { Fate::Preempted }
+                }
+                (None, Exit::Code(0)) => Fate::Succeeded,
+                (_, Exit::Refused(_)) if run.tries.refusals < MAX_REFUSALS => {
+                    Fate::Deferred { until: self.now + (FIRST_BACKOFF << run.tries.refusals) }
+                }
+                (Some(Stop::Regrouped { failed: true }), _) => Fate::Retried,
+                (Some(Stop::Regrouped { failed: false }), _) => Fate::Preempted,
+                // A task whose status was lost may have succeeded, and must not run twice.
+                (None, Exit::StatusLost) => Fate::Failed,
+                (None, _) if run.tries.failures < job.group(task.group).retries => Fate::Retried,
+                (None, _) => Fate::Failed,
+            };
         let (node, ran) = (run.node, self.now - run.started);
+        let leaves_gang = job.gang().is_some() && run.stop.is_none();
         self.emit(Event::TaskEnded(TaskEnd { task, owner: job.owner(), node, exit, fate, ran }));
+        if leaves_gang {
+            self.regroup(slot, task.task(), fate);
+        }
         self.note_offer(node, Offer::Made);
         self.finish_if_done(slot);
         true
@@ -148,6 +163,9 @@ impl Scheduler {
     pub(crate) fn finish_if_done(&mut self, first: JobSlot) {
         let mut done: smallvec::SmallVec<[_; 4]> = smallvec::smallvec![first];
         while let Some(slot) = done.pop() {
+            if let Some(gang) = self.jobs[slot].gang() {
+                self.end_broken_gang(slot, gang);
+            }
             let mut doomed =
                 if self.awaited.is_empty() { Vec::new() } else { self.settle_awaited(slot) };
             let job = &self.jobs[slot];

@@ -6,6 +6,8 @@ mod control;
 mod dependencies;
 mod drains;
 mod foresee;
+mod gang_sites;
+mod gangs;
 mod growth;
 mod input;
 mod mapping;
@@ -16,6 +18,7 @@ mod search;
 mod settle;
 mod tally;
 mod update;
+mod vetting;
 
 use crate::{Event, Scheduler};
 
@@ -26,6 +29,9 @@ impl Scheduler {
         self.tally(&event);
         self.apply(&event).expect("a decision follows from the state that it was made on");
         self.agenda.decided = true;
+        if !self.agenda.dead_ends.is_empty() {
+            self.agenda.review_dead_ends(&event);
+        }
         self.events.push((self.now, event));
     }
 }

@@ -10,7 +10,7 @@ use crate::state::*;
 use crate::*;
 
 /// Whether taking `taken` out of `room` leaves less of `need` there.
-fn harms(taken: &Resources, room: &Resources, need: &Resources) -> bool {
+pub(super) fn harms(taken: &Resources, room: &Resources, need: &Resources) -> bool {
     need.less(&room.less(taken)).overlaps(taken)
 }
 
@@ -24,7 +24,16 @@ impl Scheduler {
         if rival.via == Via::FreeRoom && self.gates.ids.len() == 1 {
             return false;
         }
-        let possible = self.rooms.total.mask(&self.nodes, &self.shapes);
+        if self.shapes.gangs.is_empty() {
+            self.reserve_node_ahead_of(rival)
+        } else {
+            self.reserve_among_gangs(rival)
+        }
+    }
+
+    /// The same, for what the rival takes on its `node` and under limits.
+    pub(super) fn reserve_node_ahead_of(&mut self, rival: &Choice) -> bool {
+        let possible = self.rooms.total.mask(&self.nodes, &self.shapes) | self.shapes.gang_mask;
         let (member, node) = (self.classes[rival.class].key.member, self.node(rival.node));
         let claimants = Sight { claimant: possible, ..Sight::NONE };
         let reservers = Sight { reserver: possible, ..Sight::NONE };
@@ -47,22 +56,38 @@ impl Scheduler {
             )
         };
         let Some(reserver) = found else { return false };
+        let gang = self.demand_of(reserver.class).gang.is_some();
+        let berths = if gang { self.sites_for(reserver.class) } else { None };
+        self.reserve(&reserver, berths.unwrap_or_default(), rival);
+        true
+    }
+
+    /// Whatever other leaves have reserved on its nodes is given up.
+    pub(super) fn reserve(&mut self, reserver: &Choice, berths: Vec<Berth>, rival: &Choice) {
         let job = &self.jobs[reserver.job];
-        let (id, owner, request) = (job.id, job.owner(), job.group(reserver.group).request);
-        let ahead_of = self.jobs[rival.job].id;
+        let (id, owner, request) = (job.id, job.owner(), self.demand_of(reserver.class).request);
+        let (ahead_of, entitled) =
+            (self.jobs[rival.job].id, self.is_entitled(owner.queue, &request));
         self.note_tried(rival.class);
-        if let Some(leaf) = self.node(reserver.node).reserved_by {
-            self.unreserve(leaf, Release::GaveWay(id));
+        for node in berths.iter().map(|berth| berth.node).chain([reserver.node]) {
+            if let Some(leaf) = self.node(node).reserved_by.filter(|&leaf| leaf != owner.queue) {
+                let yields = entitled && self.node(node).yielding;
+                self.unreserve(
+                    leaf,
+                    if yields { Release::GaveWay(id) } else { Release::OlderGang(id) },
+                );
+            }
         }
+        let Choice { group, node, .. } = *reserver;
         self.emit(Event::Reserved {
             job: id,
-            group: reserver.group,
+            group,
             owner,
-            node: reserver.node,
+            node,
             request,
             ahead_of,
+            berths: berths.into(),
         });
-        true
     }
 
     /// Above it, the rival leaves enough headroom for any task that waits.
@@ -145,7 +170,11 @@ impl Scheduler {
     fn could_reserve(&mut self, class: ClassId, standing: Standing) -> bool {
         let Class { key, head: (rank, job), .. } = self.classes[class];
         let need = Load::of(&self.shapes.demands[key.shape]);
-        self.rooms.total.find(key.shape, &self.nodes, &self.shapes).is_some()
+        let possible = match self.shapes.demands[key.shape].gang {
+            None => self.rooms.total.find(key.shape, &self.nodes, &self.shapes).is_some(),
+            Some(_) => self.gang_is_possible(class),
+        };
+        possible
             && self.limited(key.member).all(|id| self.may_hold_under(id, &need, standing))
             && (self.promised_nodes.is_empty()
                 || self.jobs[job].progress(rank.group()).promised.is_empty())
@@ -162,10 +191,10 @@ impl Scheduler {
         let contested =
             Some(rival.node).filter(|&id| available(self.node(id)) && self.node(id).suits(demand));
         // Room on a node is of no use to a task that its own limits hold back.
-        let on_node = contested.is_some_and(|id| {
-            harms(&taken.resources, &self.node(id).unpromised(), &need.resources)
-                && self.passes_limits(waiter.member, &need, standing)
-        });
+        let harmed = |id| harms(&taken.resources, &self.node(id).unpromised(), &need.resources);
+        let on_node = (contested.is_some_and(harmed)
+            || demand.gang.is_some() && self.harms_gang(rival, demand))
+            && self.passes_limits(waiter.member, &need, standing);
         let under_limit = |id: AccountId| {
             let headroom = self.headroom(id, standing);
             self.is_below(taker.member, id)
@@ -174,6 +203,9 @@ impl Scheduler {
         };
         if !on_node && !self.limited(waiter.member).any(under_limit) {
             return None;
+        }
+        if demand.gang.is_some() {
+            return Some(self.sites_for(class)?.first()?.node);
         }
         self.rooms.open.catch_up(&self.nodes);
         let unreserved = |node: &Node| node.reserved_by.is_none() && node.suits(demand);

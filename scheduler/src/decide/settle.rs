@@ -34,6 +34,9 @@ impl Scheduler {
         if std::mem::take(&mut self.outages.stirred) {
             self.rooms.open.flipped.extend(self.shapes.demands.iter().map(|(shape, _)| shape));
         }
+        if self.agenda.decided {
+            self.rooms.open.flipped.extend_from_slice(&self.shapes.gangs);
+        }
         while let Some(shape) = self.rooms.next_flipped() {
             if let Some(&gate) = self.gates.ids.get(&GateKey { account: None, shape, holder: None })
             {

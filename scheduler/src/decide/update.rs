@@ -1,6 +1,6 @@
 //! Changes a live job's request, limits or queue.
 
-use super::admission::{check_time, within_terms};
+use super::admission::{check_gang, check_time, within_terms};
 use super::mapping::Target;
 use crate::state::*;
 use crate::*;
@@ -121,6 +121,12 @@ impl Scheduler {
                 &spec.groups,
                 policy,
             )?;
+        }
+        if update.max_running.is_some() {
+            check_gang(job.spec.terms(), &spec.groups)?;
+        }
+        if moves || !update.request.is_empty() {
+            self.vet_gang(&spec.groups, target, &job.spec.user, job.spec.terms())?;
         }
         Ok(spec)
     }

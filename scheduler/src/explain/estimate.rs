@@ -25,8 +25,7 @@ impl Scheduler {
         let mut killed: BTreeSet<_> = stopping
             .filter_map(|(_, &Resident { job, group, index, .. })| {
                 let job = &self.jobs[job];
-                let attempt = job.progress(group).runs.get(index)?.tries.attempts;
-                let task = TaskId { job: job.id, group, index, attempt };
+                let task = job.id_of(group, index)?;
                 Some((self.now + self.grace(job.id).unwrap_or(grace), task))
             })
             .collect();

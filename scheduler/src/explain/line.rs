@@ -52,10 +52,10 @@ impl Scheduler {
     /// For a job that waits only for room, by how much its next task would pass its queue's capacity.
     pub fn must_borrow(&self, job: JobId) -> Option<Shortfall> {
         self.code(job).filter(|&code| code >= Code::Reserved)?;
-        let (slot, group, _) = self.charged(job)?;
+        let (slot, _, seat) = self.charged(job)?;
         let queue = &self.queues[self.jobs[slot].spec.queue];
         let used = &self.accounts[queue.account].used.resources;
-        let request = &self.jobs[slot].group(group).request;
+        let request = &self.demand_of(seat.class).request;
         crate::check::shortfall(request, &queue.capacity.less(used), used, &queue.capacity)
     }
 
@@ -81,7 +81,10 @@ impl Scheduler {
         let (mut ahead, mut seen) = (Ahead::default(), Set::default());
         for ((_, rank), other) in before.into_iter().filter(|&(_, other)| other != slot) {
             let job = &self.jobs[other];
-            ahead.tasks += job.progress(rank.group()).seat.map_or(0, |seat| u64::from(seat.tasks));
+            ahead.tasks += job
+                .progress(rank.group())
+                .seat
+                .map_or(0, |seat| u64::from(seat.tasks * self.demand_of(seat.class).tasks()));
             if job.progress.len() == 1 || seen.insert(other) {
                 ahead.jobs += 1;
                 ahead.first.extend(Some(job.id).filter(|_| ahead.jobs <= NAMED as u64));

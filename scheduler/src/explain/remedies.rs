@@ -54,7 +54,9 @@ impl Scheduler {
         if let Some((slot, group, seat)) = self.charged(job) {
             let (waiting, demand) =
                 (&self.jobs[slot], &self.shapes.demands[self.classes[seat.class].key.shape]);
-            let group = (waiting.progress.len() > 1).then_some(group);
+            let one_of_several =
+                waiting.progress.len() > 1 && demand.parts().is_none_or(|parts| parts.len() == 1);
+            let group = one_of_several.then_some(group);
             let update = |update: Update| prove(Change::Update(Update { group, ..update }));
             let mut requests = self.smaller_requests(slot, demand);
             found.extend(
@@ -90,7 +92,8 @@ impl Scheduler {
     fn undoing(&self, job: JobId, reason: &Reason) -> Option<Change> {
         match reason {
             Reason::OnHold { .. } => Some(Change::Release),
-            Reason::Drained { drain, .. } => {
+            Reason::Drained { drain, .. }
+            | Reason::Gang { hindrance: Hindrance::Drain(drain), .. } => {
                 Some(Change::Resume { node: drain.node, gpu: drain.gpu })
             }
             Reason::ArrayLimit { running, .. } if self.spec(job)?.groups.len() == 1 => {
@@ -104,16 +107,24 @@ impl Scheduler {
     /// The most of its request that its limits and one node have room for: counting on the room that
     /// is held there, which may be its own or give way, and then without.
     fn smaller_requests(&self, slot: JobSlot, demand: &Demand) -> impl Iterator<Item = Amounts> {
-        let (job, asked) = (&self.jobs[slot], demand.request);
+        // Of a gang, only like members are cut, each to its part of that.
+        let (job, all) = (&self.jobs[slot], demand.request);
+        let (each, tasks) = match demand.parts() {
+            Some([only]) => (&only.demand, u64::from(only.tasks)),
+            _ => (demand, 1),
+        };
+        let asked = each.request;
         let largest = move |standing, room: fn(&Node) -> Resources| {
             let limits = self.limited(job.member).map(|id| self.headroom(id, standing).resources);
-            let mut most = limits.fold(asked, |most, headroom| most.min(&headroom));
+            let mut most = limits.fold(all, |most, headroom| most.min(&headroom));
             if demand.no_borrow {
                 let queue = &self.queues[job.spec.queue];
                 most = most.min(&queue.capacity.less(&self.accounts[queue.account].committed()));
             }
-            let nodes = self.nodes.iter().filter(|node| node.present && node.matches(demand));
-            let fitting = nodes.map(|node| round_down(&most.min(&room(node)), &asked));
+            let nodes = self.nodes.iter().filter(|node| node.present && node.matches(each));
+            let fitting = nodes
+                .map(|node| most.min(&room(node)))
+                .map(|room| round_down(&Resources::from_fn(|at| room[at] / tasks), &asked));
             let best = fitting.max_by_key(|cut| asked.coverage_in(cut))?;
             (best != asked && asked.coverage_in(&best) >= LEAST_PART).then_some(best)
         };
@@ -133,8 +144,9 @@ impl Scheduler {
 
     /// The longest that would end before some reservation is met, and before some drain begins.
     fn shorter_limits(&self, demand: &Demand) -> impl Iterator<Item = Millis> {
+        let each = demand.parts().and_then(<[_]>::last).map_or(demand, |part| &part.demand);
         let roomy =
-            |node: &&Node| demand.request.fits_in(&node.unpromised()) && node.has_labels(demand);
+            |node: &&Node| each.request.fits_in(&node.unpromised()) && node.has_labels(each);
         let reserved = self.nodes.iter().filter(roomy).filter_map(|node| node.reserved_by);
         let backfill =
             reserved.filter_map(|leaf| self.outlook(leaf)).map(|outlook| match outlook {

@@ -29,6 +29,7 @@ pub enum QueueSetting {
     MaxRunningJobsPerUser(u32),
     UserLimitFactor(Ppm),
     UserLimit(Amounts),
+    LeaderShare(Ppm),
 }
 
 impl Setting {
@@ -54,6 +55,7 @@ impl Setting {
             }
             QueueSetting::UserLimitFactor(factor) => queue.user_limit_factor = Some(factor),
             QueueSetting::UserLimit(cap) => queue.user_limit = cap,
+            QueueSetting::LeaderShare(share) => queue.leader_share = share,
         }
     }
 }
@@ -74,7 +76,7 @@ impl Scheduler {
     }
 
     fn raised_limits(&self, job: JobId) -> Option<Vec<Setting>> {
-        let (slot, group, _) = self.charged(job)?;
+        let (slot, _, seat) = self.charged(job)?;
         let path: Vec<_> = self.limited(self.jobs[slot].member).collect();
         let (mut lifted, mut reasons) = (Vec::new(), self.reasons(job));
         let at_start = (0..MOST_LIFTS).find_map(|_| {
@@ -97,7 +99,7 @@ impl Scheduler {
         })?;
         // From the top, since a max is a part of the one above.
         let (mut raised, mut settings) = (self.fork(), Vec::new());
-        let request = &self.jobs[slot].group(group).request;
+        let Demand { request, leader, .. } = self.demand_of(seat.class);
         for &id in path.iter().rev().filter(|id| lifted.contains(id)) {
             let (account, had) = (&at_start.accounts[id], at_start.accounts[id].committed());
             let resources = Resources::from_fn(|at| if request[at] > 0 { had[at] } else { 0 });
@@ -107,7 +109,29 @@ impl Scheduler {
             }
             settings.extend(more);
         }
+        if *leader {
+            raised.change_settings(&settings);
+            settings.extend(raised.enough_for_leaders(&at_start, &path, request));
+        }
         (!settings.is_empty()).then_some(settings)
+    }
+
+    /// The least share that lets the leaders on this path have what they have `at_start`.
+    fn enough_for_leaders(
+        &self,
+        at_start: &Self,
+        path: &[AccountId],
+        request: &Resources,
+    ) -> Vec<Setting> {
+        let needed = |&id: &AccountId| {
+            let had =
+                at_start.leaders.get(&self.accounts[id].level).filter(|&had| had != request)?;
+            let asked = Resources::from_fn(|at| if request[at] > 0 { had[at] } else { 0 });
+            Some(multiple(&asked, &self.leaders_whole(id)?).min(Ppm::ONE))
+        };
+        let old = self.queues[self.accounts[path[0]].level.queue].policy.leader_share;
+        let share = path.iter().filter_map(needed).max().filter(|&share| share > old);
+        self.settings_of(path[0], [share.map(QueueSetting::LeaderShare)])
     }
 
     /// A queue that has left the configuration has no settings.
@@ -150,7 +174,8 @@ impl Scheduler {
                 ]
             }
         };
-        self.settings_of(id, values)
+        let leaders = self.limit(id).largest.leader && self.queues[queue].leaf;
+        self.settings_of(id, values.into_iter().chain([leaders.then_some(LeaderShare(Ppm::ONE))]))
     }
 
     /// The least change that lets the account have this much.

@@ -19,6 +19,9 @@ pub(crate) struct Shapes {
     pub ids: Map<Demand, ShapeId>,
     /// Sorted by CPU, so that on a busy node most need no look.
     by_cpu: Vec<(Resources, ShapeId)>,
+    /// Those of gangs, which the indexes of room know nothing of.
+    pub gangs: Vec<ShapeId>,
+    pub gang_mask: Mask,
 }
 
 impl Shapes {
@@ -31,6 +34,10 @@ impl Shapes {
     pub fn insert(&mut self, demand: Demand) -> ShapeId {
         let id = self.demands.insert(demand.clone());
         self.by_cpu.insert(self.position(&demand.request, id), (demand.request, id));
+        if demand.gang.is_some() {
+            self.gangs.push(id);
+            self.gang_mask |= id.bit();
+        }
         self.ids.insert(demand, id);
         id
     }
@@ -39,6 +46,10 @@ impl Shapes {
         let demand = self.demands.remove(id);
         self.by_cpu.remove(self.position(&demand.request, id));
         self.ids.remove(&demand);
+        if demand.gang.is_some() {
+            self.gangs.retain(|&other| other != id);
+            self.gang_mask = self.gangs.iter().fold(0, |mask, other| mask | other.bit());
+        }
     }
 
     pub fn fitting<'a>(&'a self, room: &'a Resources) -> impl Iterator<Item = ShapeId> + 'a {

@@ -1,6 +1,7 @@
 use crate::{
-    Awaited, Code, Demand, Drain, JobId, JobSpec, JobStatus, KindId, Level, Millis, Name, NodeId,
-    NodeSpec, Policy, QueueId, Reason, Refusal, Resource, Resources, Task, TaskId, Time, UserId,
+    Awaited, Berth, Code, Demand, Drain, JobId, JobSpec, JobStatus, KindId, Level, Millis, Name,
+    NodeId, NodeSpec, Policy, QueueId, Reason, Refusal, Resource, Resources, Task, TaskId, Time,
+    UserId,
 };
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -151,7 +152,8 @@ pub enum Event {
         check: Box<Check>,
         reason: Option<Box<Reason>>,
     },
-    /// `ahead_of` is the job that would have taken the room.
+    /// `ahead_of` is the job that would have taken the room. A gang has `berths`, the first of them on
+    /// `node`, which take the place of any that it had.
     Reserved {
         job: JobId,
         group: u16,
@@ -159,6 +161,7 @@ pub enum Event {
         node: NodeId,
         request: Resources,
         ahead_of: JobId,
+        berths: Box<[Berth]>,
     },
     /// A reservation ended other than by its task starting or its job being cancelled.
     Unreserved {
@@ -228,7 +231,7 @@ pub struct TaskStart {
 }
 
 /// Whose room a task started in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Via {
     FreeRoom,
@@ -290,6 +293,12 @@ pub enum StopCause {
     Cancelled,
     TimeLimit(Millis),
     Preempted(Box<Reclaim>),
+    /// This member of its gang is queued again, and all start again together. If it `failed`, that
+    /// costs each of them a retry.
+    Gang {
+        member: Task,
+        failed: bool,
+    },
 }
 
 /// The numbers behind one preemption, as they stood when the victim was chosen.
@@ -314,6 +323,8 @@ pub enum Cancellation {
     By(Name),
     /// A job that it came after did not succeed.
     Dependency(JobId),
+    /// Too few of its tasks are left to make up its gang.
+    Gang,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -322,6 +333,8 @@ pub enum Release {
     GaveWay(JobId),
     /// This job, in the same queue, has a higher priority.
     Outranked(JobId),
+    /// This job, which is older, needs the node for its gang.
+    OlderGang(JobId),
     /// Preemption now makes room for the task.
     Reclaiming,
     /// The node or a limit has become too small for the task.

@@ -84,6 +84,8 @@ pub struct QueuePolicy {
     pub user_weights: BTreeMap<Name, Ppm>,
     pub max_running_jobs_per_user: Option<u32>,
     pub max_pending_jobs_per_user: Option<u32>,
+    /// The part of the capacity, and of a user's cap, that leaders may take. [`Ppm::ONE`] is no limit.
+    pub leader_share: Ppm,
     /// The most that one task may ask of each resource named here.
     pub max_task: Amounts,
     /// The longest time limit, which is also the limit of a task that gives none.
@@ -120,6 +122,7 @@ impl QueuePolicy {
             user_weights: BTreeMap::new(),
             max_running_jobs_per_user: None,
             max_pending_jobs_per_user: None,
+            leader_share: Ppm(500_000),
             max_task: Amounts::new(),
             max_time: None,
             max_grace: 300_000,

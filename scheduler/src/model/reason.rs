@@ -1,5 +1,6 @@
 use crate::{
-    Awaited, Drain, JobId, Name, NodeId, QueueId, Resource, Resources, Selector, Time, UserId,
+    Awaited, Drain, Hindrance, JobId, Name, NodeId, Part, Ppm, QueueId, Resource, Resources,
+    Selector, Time, UserId,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,10 +15,12 @@ pub enum Code {
     Dependency,
     Backoff,
     ArrayLimit,
+    Gang,
     JobLimit,
     TooLarge,
     Drain,
     Unavailable,
+    LeaderLimit,
     UserLimit,
     QueueMax,
     NoBorrow,
@@ -26,15 +29,17 @@ pub enum Code {
 }
 
 impl Code {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::Held,
         Self::Dependency,
         Self::Backoff,
         Self::ArrayLimit,
+        Self::Gang,
         Self::JobLimit,
         Self::TooLarge,
         Self::Drain,
         Self::Unavailable,
+        Self::LeaderLimit,
         Self::UserLimit,
         Self::QueueMax,
         Self::NoBorrow,
@@ -48,10 +53,12 @@ impl Code {
             Self::Dependency => "dependency",
             Self::Backoff => "backoff",
             Self::ArrayLimit => "array_limit",
+            Self::Gang => "gang",
             Self::JobLimit => "job_limit",
             Self::TooLarge => "too_large",
             Self::Drain => "drain",
             Self::Unavailable => "unavailable",
+            Self::LeaderLimit => "leader_limit",
             Self::UserLimit => "user_limit",
             Self::QueueMax => "queue_max",
             Self::NoBorrow => "no_borrow",
@@ -68,16 +75,19 @@ pub struct Level {
     pub user: Option<UserId>,
 }
 
-/// What starting one task takes. Tasks with the same demand pass and fail the same checks.
+/// What starting one task, or one gang, takes. Tasks with the same demand pass and fail the same checks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Demand {
     pub request: Resources,
     /// Whether it would be its job's first task, under a limit on running jobs.
     pub opens_job: bool,
     pub no_borrow: bool,
+    pub leader: bool,
     /// How many of the times at which nodes are planned to drain it would run past.
     pub overruns: u16,
     pub selector: Selector,
+    /// Where it is that of a gang, whose `request` is their sum and which matches no single node.
+    pub gang: Option<std::sync::Arc<Vec<Part>>>,
 }
 
 impl Demand {
@@ -85,9 +95,31 @@ impl Demand {
         self.selector.as_deref().map_or(&[], |constraints| &constraints.neighbours)
     }
 
+    pub(crate) fn marks(&self) -> &[Name] {
+        self.selector.as_deref().map_or(&[], |constraints| &constraints.marks)
+    }
+
+    #[inline]
+    pub fn parts(&self) -> Option<&[Part]> {
+        self.gang.as_deref().map(Vec::as_slice)
+    }
+
+    /// How many start with it.
+    pub fn tasks(&self) -> u32 {
+        self.parts().map_or(1, |parts| parts.iter().map(|part| part.tasks).sum())
+    }
+
     /// With no more to it than a request and labels.
     pub fn plain(request: Resources, selector: Selector) -> Self {
-        Self { request, opens_job: false, no_borrow: false, overruns: 0, selector }
+        Self {
+            request,
+            opens_job: false,
+            no_borrow: false,
+            leader: false,
+            overruns: 0,
+            selector,
+            gang: None,
+        }
     }
 }
 
@@ -198,6 +230,27 @@ pub enum Reason {
         node: NodeId,
         shortfall: Shortfall,
     },
+    /// Its gang has too few tasks so far.
+    GangShort {
+        present: u32,
+        minimum: u32,
+    },
+    /// So many members of its gang have yet to stop.
+    GangLeaving {
+        tasks: u32,
+    },
+    /// The nodes hold only `fit` of the `tasks` that must start together.
+    Gang {
+        tasks: u32,
+        fit: u32,
+        hindrance: Hindrance,
+    },
+    /// Leaders have their share of a leaf's capacity, or of a user's cap.
+    LeaderLimit {
+        level: Level,
+        share: Ppm,
+        shortfall: Shortfall,
+    },
     /// Tasks have been preempted for it, and have yet to end.
     Reclaiming {
         node: NodeId,
@@ -211,6 +264,7 @@ impl Reason {
         match *self {
             Self::JobLimit { level, .. }
             | Self::Limit { level, .. }
+            | Self::LeaderLimit { level, .. }
             | Self::Reserved {
                 held: Held::Headroom { level, .. } | Held::JobSlot { level, .. },
                 ..
@@ -227,7 +281,9 @@ impl Reason {
             | Self::Reclaiming { node, .. }
             | Self::Unavailable { node, .. }
             | Self::Reserved { held: Held::Room { node, .. }, .. } => Some(node),
-            Self::Drained { ref drain, .. } => Some(drain.node),
+            Self::Drained { ref drain, .. }
+            | Self::Gang { hindrance: Hindrance::Drain(ref drain), .. } => Some(drain.node),
+            Self::Gang { hindrance: Hindrance::Unavailable(node), .. } => Some(node),
             _ => None,
         }
     }
@@ -237,6 +293,7 @@ impl Reason {
             Self::TooLarge { shortfall, .. }
             | Self::NoRoom { shortfall, .. }
             | Self::Limit { shortfall, .. }
+            | Self::LeaderLimit { shortfall, .. }
             | Self::Unavailable { shortfall, .. }
             | Self::NoBorrow { shortfall, .. }
             | Self::Reserved {
@@ -266,6 +323,15 @@ impl Reason {
             Self::Limit { level: Level { user: Some(_), .. }, .. } => Code::UserLimit,
             Self::Limit { .. } => Code::QueueMax,
             Self::Reserved { .. } => Code::Reserved,
+            Self::LeaderLimit { .. } => Code::LeaderLimit,
+            Self::GangShort { .. } | Self::GangLeaving { .. } => Code::Gang,
+            Self::Gang { hindrance, .. } => match hindrance {
+                Hindrance::Size(_) => Code::TooLarge,
+                Hindrance::Drain(_) => Code::Drain,
+                Hindrance::Unavailable(_) => Code::Unavailable,
+                Hindrance::HeldFor(_) => Code::Reserved,
+                Hindrance::Room(_) => Code::NoRoom,
+            },
             Self::NoRoom { .. } | Self::Reclaiming { .. } => Code::NoRoom,
         }
     }

@@ -40,8 +40,9 @@ pub enum Refusal {
     UnknownJob {
         job: JobId,
     },
-    /// One task asks for more than it could ever be given.
+    /// One task, or a gang of so many, asks for more than it could ever be given.
     TooLarge {
+        tasks: u32,
         ceiling: Ceiling,
         resource: Resource,
         asked: u64,
@@ -49,6 +50,11 @@ pub enum Refusal {
     },
     NoNode {
         selector: crate::Selector,
+    },
+    /// The nodes hold only so many of a gang's tasks, even when empty.
+    GangTooLarge {
+        tasks: u32,
+        fit: u32,
     },
     TooLong {
         queue: Name,
@@ -127,6 +133,8 @@ pub enum Malformed {
     HugeRequest,
     /// The warning needs a time limit that is longer than its lead.
     Warning,
+    /// A gang's minimum is zero, over [`crate::MAX_GANG`], or more tasks than the job may run at once.
+    Gang { minimum: u32, most: u32 },
 }
 
 /// Nodes and queues together name more than [`crate::DIMENSIONS`] resources.

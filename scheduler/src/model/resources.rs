@@ -103,6 +103,11 @@ impl Resources {
         self.present().map(|(at, asked)| fraction(room[at], asked)).fold(u64::MAX, u64::min)
     }
 
+    /// How many whole times `room` holds this request.
+    pub(crate) fn count_in(&self, room: &Self) -> u32 {
+        self.present().map(|(at, asked)| room[at] / asked).fold(u32::MAX.into(), u64::min) as u32
+    }
+
     /// How much of this request `room` holds, by its scarcest resource, as a [`fraction`].
     pub(crate) fn coverage_in(&self, room: &Self) -> u64 {
         self.present().map(|(at, asked)| fraction(room[at], asked)).fold(WHOLE, u64::min)

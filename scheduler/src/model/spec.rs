@@ -126,6 +126,15 @@ pub struct Group<R = Resources> {
     /// The positions of earlier groups that must succeed first.
     pub after: SmallVec<[u16; 4]>,
     pub selector: Selector,
+    /// Its tasks direct the job's others, as Spark's driver does.
+    pub leader: bool,
+}
+
+impl<R> Group<R> {
+    /// How many of its tasks may run at once.
+    pub fn most_at_once(&self) -> u32 {
+        self.indexes.count().min(self.max_running.map_or(u32::MAX, NonZeroU32::get).into()) as u32
+    }
 }
 
 impl Group<Amounts> {
@@ -140,6 +149,7 @@ impl Group<Amounts> {
             max_running: None,
             after: SmallVec::new(),
             selector: None,
+            leader: false,
         }
     }
 }

@@ -168,6 +168,8 @@ pub struct NodeStatus {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReservationStatus {
     pub node: NodeId,
+    /// How many more nodes it has, for a gang.
+    pub other_nodes: u32,
     pub request: Resources,
     pub held: Resources,
     /// It would take its queue past its capacity, so it gives way to tasks within theirs.

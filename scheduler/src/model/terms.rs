@@ -1,6 +1,6 @@
 //! What few jobs ask for, and changes to a job that has been accepted.
 
-use crate::{Amounts, JobId, JobSpec, Millis, Name, Submission};
+use crate::{Amounts, Gang, JobId, JobSpec, Millis, Name, Submission};
 use serde::{Deserialize, Serialize};
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -44,10 +44,17 @@ pub struct Terms {
     pub grace: Option<Millis>,
     pub warning: Option<Warning>,
     pub awaits: Vec<Awaited>,
+    pub gang: Option<Gang>,
 }
 
-static USUAL: Terms =
-    Terms { no_requeue: false, no_borrow: false, grace: None, warning: None, awaits: Vec::new() };
+static USUAL: Terms = Terms {
+    no_requeue: false,
+    no_borrow: false,
+    grace: None,
+    warning: None,
+    awaits: Vec::new(),
+    gang: None,
+};
 
 impl Terms {
     /// As a job keeps them, in which the usual ones take no space.

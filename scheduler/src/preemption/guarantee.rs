@@ -1,4 +1,5 @@
 use super::pool::Pool;
+use super::victims::cost;
 use crate::*;
 
 /// Why a task that is within its queue's capacity has not been given its room.
@@ -40,15 +41,13 @@ impl Scheduler {
         let job = &self.jobs[slot];
         let code =
             self.gates.code(job.meter.filter(|meter| matches!(meter, state::Meter::Gate(_)))?)?;
-        let waiter =
-            job.groups().find_map(|group| self.waiter(slot, group)).filter(
-                |waiter| match code {
-                    Code::Drain | Code::Unavailable => {
-                        self.rooms.total.witness(waiter.shape).is_some()
-                    }
-                    _ => code >= Code::QueueMax,
-                },
-            )?;
+        let (group, waiter) = job
+            .groups()
+            .find_map(|group| Some((group, self.waiter(slot, group)?)))
+            .filter(|(_, waiter)| match code {
+                Code::Drain | Code::Unavailable => self.rooms.total.witness(waiter.shape).is_some(),
+                _ => code >= Code::QueueMax,
+            })?;
         let request = &self.shapes.demands[waiter.shape].request;
         let borrower = |(id, queue): (QueueId, &state::Queue)| {
             let borrowed = self.borrowed(id);
@@ -74,8 +73,10 @@ impl Scheduler {
         } else if !borrowers.iter().any(|borrower| self.may_lose_tasks(borrower.queue)) {
             Recourse::Protected
         } else {
-            let plan = Pool::new(self).and_then(|mut pool| pool.plan(self, &waiter));
-            plan.map_or(Recourse::NoNode, |plan| Recourse::Due { victims: plan.victims.len() })
+            let plans = Pool::new(self).and_then(|mut pool| pool.plans(self, &waiter, slot, group));
+            plans.map_or(Recourse::NoNode, |plans| Recourse::Due {
+                victims: plans.iter().map(|(_, plan)| cost(&plan.victims).1 as usize).sum(),
+            })
         };
         Some(Guarantee { borrowers, recourse })
     }

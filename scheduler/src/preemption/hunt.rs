@@ -1,7 +1,7 @@
 //! Goes through the tasks that one waiter may end, cheapest first, and looks at no others.
 
+use super::candidate::Candidate;
 use super::lack::Waiter;
-use super::victims::Candidate;
 use crate::*;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

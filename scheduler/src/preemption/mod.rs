@@ -1,5 +1,7 @@
 //! Takes lent capacity back.
 
+mod candidate;
+mod gangs;
 mod guarantee;
 mod hunt;
 mod ideal;

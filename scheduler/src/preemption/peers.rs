@@ -1,13 +1,11 @@
 //! Preemption between the users of one leaf.
 
+use super::candidate::Candidate;
 use super::lack::Waiter;
-use super::pool::Plan;
-use super::victims::{Candidate, Clearing, Victim};
+use super::pool::{Cheapest, Plan, Plans};
+use super::victims::{Clearing, Victim};
 use crate::state::*;
 use crate::*;
-
-/// How many nodes that could be cleared are compared, when none needs just one victim.
-const NODES_COMPARED: usize = 32;
 
 /// One leaf's tasks that may be ended, by node. The cheapest come first, and so do their nodes.
 type Exposed = Vec<Vec<Candidate>>;
@@ -56,19 +54,25 @@ impl Scheduler {
             let unserved = |&(rank, job): &(Rank, JobSlot)| {
                 self.jobs[job].progress(rank.group()).lacks_promise()
             };
-            let Some((rank, job)) = self.classes[class].waiting(from).find(unserved) else {
+            // A gang that loses its tasks leaves its class.
+            let first =
+                self.classes.get(class).and_then(|class| class.waiting(from).find(unserved));
+            let Some((rank, job)) = first else {
                 return;
             };
             let Some(waiter) = self.waiter_within_share(job, rank.group()) else { return };
             // With no victim, room is coming by itself and goes by the order of service.
-            let Some(plan) =
-                self.plan_among_users(&waiter, exposed).filter(|plan| !plan.victims.is_empty())
-            else {
+            let mut plans =
+                self.plans_among_users(&waiter, job, rank.group(), exposed).unwrap_or_default();
+            if plans.iter().all(|(_, plan)| plan.victims.is_empty()) {
                 return;
-            };
-            self.carry_out(&plan, &waiter, job, rank.group());
+            }
+            plans.iter().for_each(|(group, plan)| self.carry_out(plan, &waiter, job, *group));
+            let only = plans.pop().filter(|(_, plan)| {
+                plans.is_empty() && plan.victims.iter().all(|it| it.tasks == 1)
+            });
             exposed.retain_mut(|tasks| {
-                if tasks[0].node == plan.node {
+                if only.as_ref().is_none_or(|(_, plan)| tasks[0].node == plan.node) {
                     tasks.retain(|task| task.resident(self).is_exposed());
                 }
                 !tasks.is_empty()
@@ -80,30 +84,42 @@ impl Scheduler {
     fn waiter_within_share(&self, slot: JobSlot, group: u16) -> Option<Waiter> {
         let waiter = Waiter { among_users: true, ..self.any_waiter(slot, group)? };
         let (account, request) =
-            (&self.accounts[waiter.member], &self.jobs[slot].group(group).request);
+            (&self.accounts[waiter.member], &self.shapes.demands[waiter.shape].request);
         let own_claim = if waiter.holder { request } else { &Resources::ZERO };
         let taken = account.staying() + &account.claimed.resources.less(own_claim);
         request.fits_in(&self.user_share(waiter.member).less(&taken)).then_some(waiter)
     }
 
+    fn plans_among_users(
+        &self,
+        waiter: &Waiter,
+        slot: JobSlot,
+        group: u16,
+        exposed: &Exposed,
+    ) -> Option<Plans> {
+        if self.shapes.demands[waiter.shape].gang.is_none() {
+            return Some(smallvec::smallvec![(group, self.plan_among_users(waiter, exposed)?)]);
+        }
+        self.plan_for_gang(slot, waiter, |trial, member, _| {
+            let lacks = trial.lacks_under_limits(member)?;
+            let spare = |node| {
+                let clearing = Clearing::new(trial, member, node, &lacks, &[])?;
+                Some(Plan { node, victims: clearing.victims(&[], |_, _| Vec::new())? })
+            };
+            let mut nodes = (0..trial.nodes.len()).map(NodeId::at);
+            nodes.find_map(spare).or_else(|| trial.plan_among_users(member, exposed))
+        })
+    }
+
     fn plan_among_users(&self, waiter: &Waiter, exposed: &Exposed) -> Option<Plan> {
         let under_limits = self.lacks_under_limits(waiter)?;
         let on = |tasks: &Vec<Candidate>| {
-            let node = tasks[0].node;
-            self.node(node).suits(&self.shapes.demands[waiter.shape]).then_some(())?;
-            let mut lacks = under_limits.clone();
-            lacks.push((None, self.lack_on(node, waiter)));
-            let clearing = Clearing { scheduler: self, waiter, node, lacks, targets: &[] };
-            Some(Plan { node, victims: clearing.victims(tasks, |_, _| Vec::new())? })
+            let clearing = Clearing::new(self, waiter, tasks[0].node, &under_limits, &[])?;
+            Some(Plan { node: clearing.node, victims: clearing.victims(tasks, |_, _| Vec::new())? })
         };
-        let mut best: Option<Plan> = None;
-        for plan in exposed.iter().filter_map(on).take(NODES_COMPARED) {
-            if plan.victims.len() <= 1 {
-                return Some(plan);
-            }
-            best = best.into_iter().chain([plan]).min_by_key(|plan| plan.victims.len());
-        }
-        best
+        let mut cheapest = Cheapest::default();
+        exposed.iter().filter_map(on).any(|plan| cheapest.settles_for(plan));
+        cheapest.plan
     }
 
     /// A member's part of the leaf's capacity, among the users who run a task or have one ready.

@@ -1,8 +1,9 @@
 //! Finds the node on which a waiting task needs the fewest victims.
 
+use super::candidate::Candidate;
 use super::hunt::{Hunt, Stock};
 use super::lack::{Lacks, Waiter};
-use super::victims::{Candidate, Clearing, Victims};
+use super::victims::{Clearing, LEAST_COST, Victims, cost};
 use crate::index::{Mask, ShapeId};
 use crate::state::*;
 use crate::*;
@@ -15,6 +16,26 @@ const TASKS_COMPARED: usize = 8;
 pub(super) struct Plan {
     pub node: NodeId,
     pub victims: Victims,
+}
+
+/// For one task, or for each member of a gang, with its group.
+pub(super) type Plans = smallvec::SmallVec<[(u16, Plan); 1]>;
+
+/// The cheapest of the plans that have been seen for one task.
+#[derive(Default)]
+pub(super) struct Cheapest {
+    pub plan: Option<Plan>,
+    compared: usize,
+}
+
+impl Cheapest {
+    /// Returns whether to look no further. A leader is a victim only where nothing else will do.
+    pub fn settles_for(&mut self, plan: Plan) -> bool {
+        let own = cost(&plan.victims);
+        self.compared += usize::from(!own.0);
+        self.plan = self.plan.take().filter(|best| cost(&best.victims) <= own).or(Some(plan));
+        own <= LEAST_COST || self.compared == NODES_COMPARED
+    }
 }
 
 /// What one round may take.
@@ -73,18 +94,42 @@ impl Pool {
     /// To be called once the plan has been carried out.
     pub fn take(&mut self, scheduler: &Scheduler, plan: &Plan) {
         for victim in &plan.victims {
-            let (queue, node) = (victim.task.queue.index(), victim.task.node);
+            let queue = victim.task.queue.index();
             self.targets[queue] = self.targets[queue].less(&victim.request);
             self.stocks[queue].pass_stopping(scheduler);
-            let shapes = scheduler.shapes.mask_fitting(&room_to_come(scheduler.node(node)));
-            if shapes != 0 {
-                note(&mut self.spare, (shapes, node));
+            let job = &scheduler.jobs[victim.task.resident(scheduler).job];
+            let others = (victim.tasks > 1).then(|| job.runs().map(|(_, run)| run.node));
+            for node in others.into_iter().flatten().chain([victim.task.node]) {
+                let shapes = scheduler.shapes.mask_fitting(&room_to_come(scheduler.node(node)));
+                if shapes != 0 {
+                    note(&mut self.spare, (shapes, node));
+                }
             }
         }
     }
 
     /// The fewest victims that let the waiter start.
-    pub fn plan(&mut self, scheduler: &Scheduler, waiter: &Waiter) -> Option<Plan> {
+    pub fn plans(
+        &mut self,
+        scheduler: &Scheduler,
+        waiter: &Waiter,
+        slot: JobSlot,
+        group: u16,
+    ) -> Option<Plans> {
+        if scheduler.shapes.demands[waiter.shape].gang.is_none() {
+            return Some(smallvec::smallvec![(group, self.plan(scheduler, waiter)?)]);
+        }
+        let mut own: Option<Self> = None;
+        scheduler.plan_for_gang(slot, waiter, |trial, member, last| {
+            match last {
+                None => own = Some(Self { targets: self.targets.clone(), ..Self::new(trial)? }),
+                Some(last) => own.as_mut()?.take(trial, last),
+            }
+            own.as_mut()?.plan(trial, member)
+        })
+    }
+
+    fn plan(&mut self, scheduler: &Scheduler, waiter: &Waiter) -> Option<Plan> {
         let under_limits = scheduler.lacks_under_limits(waiter)?;
         let kept = self.hunt.take().filter(|hunt| hunt.waiter == *waiter);
         let mut hunt =
@@ -127,39 +172,39 @@ impl Planner<'_> {
         if let Some(node) = spare.filter(|_| self.under_limits.is_empty()) {
             return Some(Plan { node, victims: Victims::new() });
         }
-        let mut best: Option<Plan> = None;
-        let (mut compared, mut position) = (Vec::new(), 0);
-        while compared.len() < NODES_COMPARED
-            && let Some(candidate) =
-                self.hunt.next(&mut position, scheduler, &pool.stocks, &pool.targets)
+        let (mut cheapest, mut compared, mut position) = (Cheapest::default(), Set::default(), 0);
+        while let Some(candidate) =
+            self.hunt.next(&mut position, scheduler, &pool.stocks, &pool.targets)
         {
             let node = candidate.node;
             if let Some(victims) = self.clearing(node).and_then(|on| on.sole_victim(candidate)) {
                 return Some(Plan { node, victims });
             }
-            if compared.contains(&node) {
+            if !compared.insert(node) {
                 continue;
             }
             match self.plan_on(node) {
                 None => self.hunt.rule_out(node),
-                Some(plan) if plan.victims.len() <= 1 => return Some(plan),
+                Some(plan) if cost(&plan.victims) <= LEAST_COST => return Some(plan),
                 Some(plan) => {
-                    best = best.into_iter().chain([plan]).min_by_key(|plan| plan.victims.len());
-                    compared.push(node);
+                    if cheapest.settles_for(plan) {
+                        break;
+                    }
                 }
             }
         }
         let on_spare = spare.and_then(|node| self.plan_on(node));
-        best.into_iter().chain(on_spare).min_by_key(|plan| plan.victims.len())
+        cheapest.plan.into_iter().chain(on_spare).min_by_key(|plan| cost(&plan.victims))
     }
 
     fn clearing(&self, node: NodeId) -> Option<Clearing<'_>> {
-        let (scheduler, waiter) = (self.scheduler, &self.hunt.waiter);
-        scheduler.node(node).suits(&scheduler.shapes.demands[waiter.shape]).then(|| {
-            let mut lacks = self.under_limits.clone();
-            lacks.push((None, scheduler.lack_on(node, waiter)));
-            Clearing { scheduler, waiter, node, lacks, targets: &self.pool.targets }
-        })
+        Clearing::new(
+            self.scheduler,
+            &self.hunt.waiter,
+            node,
+            &self.under_limits,
+            &self.pool.targets,
+        )
     }
 
     fn plan_on(&self, node: NodeId) -> Option<Plan> {

@@ -1,6 +1,6 @@
 use super::lack::Waiter;
 use super::pool::{Plan, Pool};
-use super::victims::Victim;
+use super::victims::{Victim, cost};
 use crate::check::lack_of;
 use crate::index::{Mask, Sight};
 use crate::state::*;
@@ -63,7 +63,7 @@ impl Scheduler {
         if let Some(held) = &queue.reservation {
             taken -= &held.need.resources;
             if !holder {
-                taken += &self.node(held.node).held();
+                taken += &self.held_for(held);
             }
         }
         queue.capacity.less(&taken)
@@ -113,7 +113,14 @@ impl Scheduler {
         {
             return None;
         }
-        let entitled = self.is_entitled(leaf, &job.group(group).request);
+        let need = Load::of(&self.shapes.demands[shape]);
+        if !holder
+            && need.leader
+            && self.limited(job.member).any(|id| self.is_leader_too_many(id, &need))
+        {
+            return None;
+        }
+        let entitled = self.is_entitled(leaf, &need.resources);
         let waiter =
             Waiter { leaf, member: job.member, shape, holder, entitled, among_users: false };
         (entitled || holder || !job.spec.terms().no_borrow).then_some(waiter)
@@ -125,13 +132,15 @@ impl Scheduler {
         else {
             return false;
         };
-        let Some(plan) = pool.plan(self, &waiter) else { return false };
-        self.carry_out(&plan, &waiter, slot, group);
-        pool.take(self, &plan);
-        if let Some(left) = &mut pace.left {
-            for victim in &plan.victims {
-                *left = left.less(&victim.request);
-                pace.spent |= left[victim.resource] == 0;
+        let Some(plans) = pool.plans(self, &waiter, slot, group) else { return false };
+        for (group, plan) in &plans {
+            self.carry_out(plan, &waiter, slot, *group);
+            pool.take(self, plan);
+            if let Some(left) = &mut pace.left {
+                for victim in &plan.victims {
+                    *left = left.less(&victim.request);
+                    pace.spent |= left[victim.resource] == 0;
+                }
             }
         }
         true
@@ -149,7 +158,7 @@ impl Scheduler {
             owner,
             node: plan.node,
             request,
-            victims: plan.victims.len() as u32,
+            victims: cost(&plan.victims).1,
         });
         for &Victim { task: victim, resource, .. } in &plan.victims {
             let (task, member) = (victim.id(self), victim.member(self));
@@ -177,12 +186,18 @@ impl Scheduler {
                 grace,
                 users: users.map(|victim| (victim, owner.user)),
             };
-            self.emit(self.stopping(task, StopCause::Preempted(Box::new(reclaim))));
+            for task in victim.company(self) {
+                let cause = StopCause::Preempted(Box::new(reclaim.clone()));
+                self.emit(self.stopping(task.id(self), cause));
+            }
         }
     }
 
     /// Lets go of promises that will not be met even when every stopping task has gone.
     pub(crate) fn break_hopeless_promises(&mut self) {
+        if !self.shapes.gangs.is_empty() {
+            self.break_hopeless_gang_promises();
+        }
         for id in self.promised_nodes.clone() {
             while let Some(promise) =
                 self.node(id).promises.iter().rfind(|promise| !self.will_be_met(id, promise))
@@ -200,18 +215,21 @@ impl Scheduler {
 
     fn will_be_met(&self, id: NodeId, promise: &Promise) -> bool {
         let (node, job, need) = (self.node(id), &self.jobs[promise.job], &promise.need.resources);
-        let Some(seat) = job.progress(promise.group).seat else { return false };
-        let under = |id: AccountId| {
-            let account = &self.accounts[id];
-            account.limit.as_ref().is_none_or(|limit| {
-                lack_of(need, &account.staying(), &limit.max.resources).is_zero()
-                    && (!seat.opens_job || account.used.jobs < limit.max.jobs)
-            })
+        let met = |seat: Seat| {
+            node.matches(self.demand_of(seat.class))
+                && node.keeps(need)
+                && self.limits_will_allow(job, need, seat)
         };
-        let others = node.used.less(&node.leaving) + &node.promised.less(need);
-        node.matches(&self.shapes.demands[self.classes[seat.class].key.shape])
-            && lack_of(need, &others, &node.total).is_zero()
-            && self.path(job.member).all(under)
+        job.gang_seat().is_some() || job.progress(promise.group).seat.is_some_and(met)
+    }
+
+    /// Once every stopping task has gone.
+    pub(super) fn limits_will_allow(&self, job: &Job, need: &Resources, seat: Seat) -> bool {
+        self.limited(job.member).all(|id| {
+            let (account, max) = (&self.accounts[id], &self.limit(id).max);
+            lack_of(need, &account.staying(), &max.resources).is_zero()
+                && (!seat.opens_job || account.used.jobs < max.jobs)
+        })
     }
 }
 

@@ -1,81 +1,37 @@
 //! Chooses the tasks whose end lets one waiting task start on one node.
 
+use super::candidate::Candidate;
 use super::lack::{Lacks, Waiter};
 use crate::state::*;
 use crate::*;
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::cmp::Reverse;
 
 /// How many sets of victims are tried on a node where the quick ways find none.
 const SETS_TRIED: usize = 256;
 
-/// A running task that may be ended. The least costs least: lowest priority, then newest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Candidate {
-    priority: i32,
-    started: Reverse<Time>,
-    /// Its key among the node's residents.
-    place: Reverse<u32>,
-    pub node: NodeId,
-    pub queue: QueueId,
-}
-
-impl Candidate {
-    pub fn new(node: NodeId, place: usize, resident: &Resident) -> Self {
-        let Resident { priority, started, queue, .. } = *resident;
-        Self { priority, started: Reverse(started), place: Reverse(place as u32), node, queue }
-    }
-
-    pub fn resident<'a>(&self, scheduler: &'a Scheduler) -> &'a Resident {
-        &scheduler.node(self.node).residents[self.place.0 as usize]
-    }
-
-    pub fn request<'a>(&self, scheduler: &'a Scheduler) -> &'a Resources {
-        let resident = self.resident(scheduler);
-        &scheduler.jobs[resident.job].group(resident.group).request
-    }
-
-    pub fn id(&self, scheduler: &Scheduler) -> TaskId {
-        let Resident { job, group, index, .. } = *self.resident(scheduler);
-        let job = &scheduler.jobs[job];
-        let attempt = job.progress(group).runs.get(index).expect("a resident runs").tries.attempts;
-        TaskId { job: job.id, group, index, attempt }
-    }
-
-    pub fn member(&self, scheduler: &Scheduler) -> AccountId {
-        scheduler.jobs[self.resident(scheduler).job].member
-    }
-
-    /// What its end frees for others, which is not a GPU that is drained.
-    fn frees(&self, scheduler: &Scheduler) -> Resources {
-        let drains = scheduler.drains_of(self.node).iter();
-        let held =
-            drains.filter(|drain| drain.holder.is_some_and(|task| task == self.id(scheduler)));
-        self.request(scheduler).less(&gpus(held.count() as u64 * UNIT))
-    }
-
-    /// Whether its end frees room on this node, or headroom under this account.
-    pub fn relieves(
-        &self,
-        scheduler: &Scheduler,
-        node: NodeId,
-        account: Option<AccountId>,
-    ) -> bool {
-        account.map_or(self.node == node, |id| {
-            scheduler.is_below(scheduler.queues[self.queue].account, id)
-        })
-    }
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Victim {
     pub task: Candidate,
+    pub role: Role,
+    /// How many tasks go with it, itself among them, and what they have in all.
+    pub tasks: u32,
     pub request: Resources,
     /// One that its queue has too much of.
     pub resource: Resource,
 }
 
 pub(super) type Victims = SmallVec<[Victim; 2]>;
+
+/// Less is better: sparing leaders, and then the fewest tasks.
+pub(super) fn cost(victims: &[Victim]) -> (bool, u32) {
+    let leaders = victims.iter().any(|victim| victim.role == Role::Leader);
+    (leaders, victims.iter().map(|victim| victim.tasks).sum())
+}
+
+/// No plan that has a victim costs less.
+pub(super) const LEAST_COST: (bool, u32) = (false, 1);
 
 /// The making of room for one task on one node.
 pub(super) struct Clearing<'a> {
@@ -85,12 +41,55 @@ pub(super) struct Clearing<'a> {
     pub lacks: Lacks,
     /// What each leaf has beyond its ideal. Victims come from there while that costs no more of them.
     pub targets: &'a [Resources],
+    /// The costliest role that a victim may have, and whether a task was passed over for that.
+    reach: Cell<(Role, bool)>,
 }
 
-impl Clearing<'_> {
+impl<'a> Clearing<'a> {
+    /// `lacks` are those under limits.
+    pub fn new(
+        scheduler: &'a Scheduler,
+        waiter: &'a Waiter,
+        node: NodeId,
+        lacks: &Lacks,
+        targets: &'a [Resources],
+    ) -> Option<Self> {
+        scheduler.node(node).suits(&scheduler.shapes.demands[waiter.shape]).then(|| {
+            let mut lacks = lacks.clone();
+            lacks.push((None, scheduler.lack_on(node, waiter)));
+            Self {
+                scheduler,
+                waiter,
+                node,
+                lacks,
+                targets,
+                reach: Cell::new((Role::Single, false)),
+            }
+        })
+    }
     /// `here` is the candidates on the node, cheapest first. `elsewhere` gives those on any node
     /// that would ease what is still lacking under limits.
     pub fn victims(
+        &self,
+        here: &[Candidate],
+        elsewhere: impl Fn(&Lacks, &Victims) -> Vec<Candidate>,
+    ) -> Option<Victims> {
+        let mut best: Option<Victims> = None;
+        for role in [Role::Single, Role::Member, Role::Leader] {
+            self.reach.set((role, false));
+            best = best
+                .into_iter()
+                .chain(self.within_reach(here, &elsewhere))
+                .min_by_key(|it| cost(it));
+            let enough = |best: &Victims| role == Role::Member || cost(best) <= LEAST_COST;
+            if !self.reach.get().1 || best.as_ref().is_some_and(enough) {
+                break;
+            }
+        }
+        best
+    }
+
+    fn within_reach(
         &self,
         here: &[Candidate],
         elsewhere: impl Fn(&Lacks, &Victims) -> Vec<Candidate>,
@@ -156,17 +155,33 @@ impl Clearing<'_> {
         chosen
     }
 
-    fn left_after<'a>(&self, victims: impl Iterator<Item = &'a Victim>) -> Lacks {
+    fn left_after<'v>(&self, victims: impl Iterator<Item = &'v Victim>) -> Lacks {
         let mut left = self.lacks.clone();
-        for victim in victims {
+        for task in victims.flat_map(|victim| victim.task.company(self.scheduler)) {
             for (account, lack) in &mut left {
-                if victim.task.relieves(self.scheduler, self.node, *account) {
-                    *lack = lack.less(&victim.task.frees(self.scheduler));
-                }
+                *lack = lack.less(&task.eases(self.scheduler, self.node, *account));
             }
         }
         left.retain(|(_, lack)| !lack.is_zero());
         left
+    }
+
+    /// The tasks that would go with the candidate, if it may be a victim beside those.
+    fn eligible(&self, task: Candidate, chosen: &[Victim]) -> Option<SmallVec<[Candidate; 1]>> {
+        let (resident, (reach, _)) = (task.resident(self.scheduler), self.reach.get());
+        if resident.role > reach {
+            self.reach.set((reach, true));
+            return None;
+        }
+        let overlaps = |other: &Victim| match (other.role, resident.role) {
+            (Role::Single, Role::Single) => other.task == task,
+            _ => other.task.resident(self.scheduler).job == resident.job,
+        };
+        (resident.is_exposed() && !chosen.iter().any(overlaps)).then_some(())?;
+        let exposed = |all: &SmallVec<[Candidate; 1]>| {
+            all.iter().all(|it| it.resident(self.scheduler).is_exposed())
+        };
+        Some(task.company(self.scheduler)).filter(exposed)
     }
 
     /// The choice of one more victim.
@@ -180,32 +195,36 @@ impl Clearing<'_> {
         let all = left.iter().map(|(_, lack)| lack.present().count() as u64 * WHOLE).sum();
         let mut best: Option<(_, Victim)> = None;
         for &task in candidates {
-            let request = task.frees(self.scheduler);
-            let relieved = || {
-                left.iter()
-                    .filter(|(account, _)| task.relieves(self.scheduler, self.node, *account))
-            };
-            let parts = relieved().flat_map(|(_, lack)| lack.present());
-            let covered: u64 = parts.map(|(at, lack)| fraction(request[at].min(lack), lack)).sum();
+            let Some(company) = self.eligible(task, chosen) else { continue };
+            let (mut covered, mut wanted) = (0, Resources::ZERO);
+            for (account, lack) in left {
+                let eases =
+                    |sum, task: &Candidate| sum + &task.eases(self.scheduler, self.node, *account);
+                let eased = company.iter().fold(Resources::ZERO, eases).min(lack);
+                covered += lack.present().map(|(at, lack)| fraction(eased[at], lack)).sum::<u64>();
+                wanted = wanted.max(&eased);
+            }
             let size = if largest_first || covered == all { covered } else { all - covered - 1 };
-            let past_ideal =
-                self.targets.get(task.queue.index()).is_none_or(|target| target.overlaps(&request));
-            let merit = (size, past_ideal);
-            if best.as_ref().is_some_and(|(best, _)| *best >= merit)
-                || chosen.iter().any(|other| other.task == task)
-            {
+            let past_ideal = self
+                .targets
+                .get(task.queue.index())
+                .is_none_or(|target| target.overlaps(&task.frees(self.scheduler)));
+            let tasks = company.len() as u32;
+            let merit = (size, Reverse(tasks), past_ideal);
+            if best.as_ref().is_some_and(|(best, _)| *best >= merit) {
                 continue;
             }
-            let lacking = relieved().fold(Resources::ZERO, |any, (_, lack)| any.max(lack));
-            let wanted = lacking.min(&request);
             let over = match self.waiter.among_users {
                 true => self.scheduler.user_over_in(task.member(self.scheduler), wanted, chosen),
                 false => self.scheduler.over_in(task.queue, self.waiter, wanted, chosen),
             };
             if let Some(resource) = over {
-                let request = *task.request(self.scheduler);
-                best = Some((merit, Victim { task, request, resource }));
-                if merit == (all, true) {
+                let request = company
+                    .iter()
+                    .fold(Resources::ZERO, |sum, it| sum + it.request(self.scheduler));
+                let role = task.resident(self.scheduler).role;
+                best = Some((merit, Victim { task, role, tasks, request, resource }));
+                if merit == (all, Reverse(1), true) {
                     break;
                 }
             }

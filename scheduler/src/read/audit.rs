@@ -13,12 +13,15 @@ macro_rules! ensure {
     };
 }
 
+pub(super) use ensure;
+
 impl Scheduler {
     /// The first fault in the state, which must be at the end of an input. It looks at everything.
     pub fn audit(&self) -> Result<(), String> {
         self.audit_books()?;
         self.audit_outages()?;
         self.audit_marks()?;
+        self.audit_teams()?;
         self.audit_verdicts()?;
         self.classes.iter().try_for_each(|(id, _)| self.audit_class(id))?;
         self.audit_holds()?;
@@ -78,7 +81,8 @@ impl Scheduler {
                     job.id
                 );
                 ensure!(
-                    progress.seat.map_or(0, |seat| seat.tasks) == job.ready_tasks(group),
+                    progress.seat.filter(|seat| !seat.gang).map_or(0, |seat| seat.tasks)
+                        == job.single_tasks(job.muster(), group),
                     "job {} is not where it should wait",
                     job.id
                 );
@@ -163,6 +167,7 @@ impl Scheduler {
             let demand = &self.shapes.demands[gate.key.shape];
             let actual = match gate.key.account {
                 Some(id) => self.limit_verdict(id, &Load::of(demand), gate.key.standing()),
+                None if demand.gang.is_some() => self.gang_reason(demand).map(|it| it.code()),
                 None if self.fits_somewhere(demand, View::Open) => None,
                 None => {
                     let possible = self.fits_somewhere(demand, View::Total);
@@ -231,6 +236,9 @@ impl Scheduler {
         for node in self.promised_nodes.iter().map(|&id| self.node(id)) {
             let promise = &node.promises[0];
             let job = &self.jobs[promise.job];
+            if job.gang_seat().is_some() {
+                continue;
+            }
             let need = Load { jobs: job.started.is_none().into(), ..promise.need };
             let met = need.resources.fits_in(&node.unused())
                 && self.passes_limits(job.member, &need, Standing::Promised);
@@ -240,9 +248,11 @@ impl Scheduler {
     }
 
     fn audit_holds(&self) -> Result<(), String> {
-        for (leaf, held) in
-            self.queues.iter().filter_map(|(leaf, queue)| Some((leaf, queue.reservation.as_ref()?)))
-        {
+        let all = self
+            .queues
+            .iter()
+            .filter_map(|(leaf, queue)| Some((leaf, queue.reservation.as_ref()?)));
+        for (leaf, held) in all.filter(|(_, held)| held.berths.is_empty()) {
             let (node, job) = (self.node(held.node), &self.jobs[held.job]);
             let demand = &self.shapes.demands[self.classes[held.class].key.shape];
             ensure!(

@@ -21,7 +21,7 @@ pub struct Checkpoint {
     drains_as_of: Time,
     jobs: Vec<StoredJob>,
     /// Oldest first.
-    reservations: Vec<(JobId, u16, NodeId)>,
+    reservations: Vec<(JobId, u16, NodeId, Vec<Berth>)>,
     verdicts: Vec<(Check, Code)>,
 }
 
@@ -60,9 +60,9 @@ impl Scheduler {
         reservations.sort_unstable_by_key(|held| held.serial);
         let mut verdicts = self.verdicts();
         verdicts.sort_by_cached_key(|(Check { level, demand, holder }, _)| {
-            let request: Vec<_> = Resource::all().map(|at| demand.request[at]).collect();
-            let kind = (demand.opens_job, demand.no_borrow, demand.overruns);
-            (*level, *holder, request, kind, demand.selector.clone())
+            let parts = demand.parts().unwrap_or_default().iter();
+            let parts = parts.map(|part| (part.group, part.tasks, sort_key(&part.demand)));
+            (*level, *holder, sort_key(demand), parts.collect::<Vec<_>>())
         });
         let node = |(id, node): (NodeId, &Node)| StoredNode {
             marks: self.marks.given.get(&id).cloned().unwrap_or_default(),
@@ -113,7 +113,7 @@ impl Scheduler {
             jobs: self.job_ids().iter().map(|id| job(&self.jobs[self.slots[id]])).collect(),
             reservations: reservations
                 .iter()
-                .map(|held| (self.jobs[held.job].id, held.group, held.node))
+                .map(|held| (self.jobs[held.job].id, held.group, held.node, held.berths.to_vec()))
                 .collect(),
             verdicts,
         }
@@ -146,6 +146,12 @@ impl Scheduler {
     }
 }
 
+fn sort_key(demand: &Demand) -> impl Ord + use<> {
+    let request: Vec<_> = Resource::all().map(|at| demand.request[at]).collect();
+    let kind = (demand.opens_job, demand.no_borrow, demand.leader, demand.overruns);
+    (request, kind, demand.selector.clone())
+}
+
 impl Checkpoint {
     pub(crate) fn restore(self) -> Option<Scheduler> {
         let mut scheduler = Scheduler::without_queues(self.names, &self.leaves);
@@ -173,8 +179,8 @@ impl Checkpoint {
         }
         scheduler.share_out();
         self.jobs.into_iter().try_for_each(|job| scheduler.restore_job(job))?;
-        for (job, group, node) in self.reservations {
-            scheduler.apply_reserve(*scheduler.slots.get(&job)?, group, node)?;
+        for (job, group, node, berths) in self.reservations {
+            scheduler.apply_reserve(*scheduler.slots.get(&job)?, group, node, &berths)?;
         }
         for (at, node) in self.nodes.into_iter().enumerate() {
             for (job, group, need) in node.promises {

@@ -1,6 +1,7 @@
 //! Answers questions. Nothing here changes the state.
 
 mod audit;
+mod audit_teams;
 mod checkpoint;
 mod fork;
 mod presence;

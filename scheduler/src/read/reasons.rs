@@ -36,12 +36,14 @@ impl Scheduler {
             let own = awaited
                 .and_then(|node| self.no_room_on(node, &self.shapes.demands[gate.key.shape]));
             reasons.extend(own.or_else(|| self.reason_at(gate.key, gate.verdict?)));
-            // One level may be short of both jobs and resources.
-            if let (Some(Code::JobLimit), Some(id)) = (gate.verdict, gate.key.account) {
-                let (demand, standing) =
-                    (&self.shapes.demands[gate.key.shape], gate.key.standing());
-                let verdict =
-                    self.limit_verdict(id, &Load { jobs: 0, ..Load::of(demand) }, standing);
+            // One level may be short of jobs, of room for leaders and of resources.
+            let (demand, standing) = (&self.shapes.demands[gate.key.shape], gate.key.standing());
+            let (mut need, mut verdict) = (Load::of(demand), gate.verdict);
+            while let (Some(code @ (Code::JobLimit | Code::LeaderLimit)), Some(id)) =
+                (verdict, gate.key.account)
+            {
+                need = Load { jobs: 0, leader: need.leader && code == Code::JobLimit, ..need };
+                verdict = self.limit_verdict(id, &need, standing);
                 reasons.extend(
                     verdict.and_then(|verdict| self.limit_reason(id, demand, standing, verdict)),
                 );
@@ -58,8 +60,19 @@ impl Scheduler {
         }
         let code = job.own_code()?;
         if code == Code::Held {
-            let tasks = job.progress.iter().map(|progress| progress.counts.pending).sum();
+            let tasks = match job.held_by() {
+                Some(_) => job.totals().pending,
+                None => job.progress.iter().map(Progress::held).sum(),
+            };
             return Some(Reason::OnHold { by: job.held_by().cloned(), tasks });
+        }
+        if code == Code::Gang {
+            return Some(match job.muster() {
+                Muster::Short(present) => {
+                    Reason::GangShort { present, minimum: job.gang()?.minimum }
+                }
+                _ => Reason::GangLeaving { tasks: job.leaving() },
+            });
         }
         if code == Code::ArrayLimit {
             return job.spec.groups.iter().zip(&job.progress).find_map(|(group, progress)| {
@@ -103,7 +116,8 @@ impl Scheduler {
         Some(ReservationStatus {
             node: held.node,
             request: held.need.resources,
-            held: self.node(held.node).held(),
+            other_nodes: (held.sites.len() as u32).saturating_sub(1),
+            held: self.held_for(held),
             yielding: held.yielding,
             outlook: self.outlook(leaf)?,
         })
@@ -128,13 +142,15 @@ impl Scheduler {
             }
             Reason::NoRoom { shortfall, .. }
             | Reason::Limit { shortfall, .. }
+            | Reason::LeaderLimit { shortfall, .. }
             | Reason::NoBorrow { shortfall, .. } => {
+                let leaders = reason.code() == Code::LeaderLimit;
                 let one = reason.node().map(|node| std::slice::from_ref(self.node(node)));
                 for (_, resident) in
                     one.unwrap_or(&self.nodes).iter().flat_map(|node| &node.residents)
                 {
                     let job = &self.jobs[resident.job];
-                    if below(job) {
+                    if below(job) && (!leaders || resident.role == Role::Leader) {
                         *held.entry(job.id).or_default() +=
                             job.group(resident.group).request[shortfall.resource];
                     }

@@ -28,14 +28,26 @@ impl Scheduler {
         self.jobs[*self.slots.get(&job)?].state_of(task)
     }
 
-    /// Where a task of the job asks for more than its queue's capacity, so it can only ever borrow.
+    /// Where a task of the job, or its gang, asks for more than its queue's capacity, so it can only ever borrow.
     pub fn beyond_capacity(&self, job: JobId) -> Option<Shortfall> {
         let spec = self.spec(job)?;
         let capacity = &self.queues[spec.queue].capacity;
-        let beyond = |group: &Group| {
-            crate::check::shortfall(&group.request, capacity, &Resources::ZERO, capacity)
+        let first = |at: u16| {
+            Some(&spec.groups[usize::from(at)])
+                .filter(|group| group.after.is_empty())
+                .map_or(0, Group::most_at_once)
         };
-        spec.groups.iter().find_map(beyond)
+        let gang =
+            spec.terms().gang.and_then(|gang| Company::of(&spec.groups, gang.minimum, first));
+        let requests = gang
+            .iter()
+            .map(|it| &it.demand.request)
+            .chain(spec.groups.iter().map(|it| &it.request));
+        requests
+            .filter_map(|request| {
+                crate::check::shortfall(request, capacity, &Resources::ZERO, capacity)
+            })
+            .next()
     }
 
     pub(crate) fn run(&self, task: TaskId) -> Option<&Run> {

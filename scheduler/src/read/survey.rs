@@ -12,11 +12,19 @@ pub struct Survey<'a, T, F> {
     worded: Map<GateId, Option<(T, bool)>>,
     /// A task that is too large may never start, so it uses up nothing for those that are not.
     headroom: Map<(AccountId, bool), Load>,
+    /// Whether each gang is within its limits.
+    gangs: Map<JobId, bool>,
 }
 
 impl<'a, T: Clone, F: FnMut(&Reason) -> T> Survey<'a, T, F> {
     pub fn new(scheduler: &'a Scheduler, word: F) -> Self {
-        Self { scheduler, word, worded: Map::default(), headroom: Map::default() }
+        Self {
+            scheduler,
+            word,
+            worded: Map::default(),
+            headroom: Map::default(),
+            gangs: Map::default(),
+        }
     }
 
     /// The group's reason, and how many of its first tasks lack nothing but a node.
@@ -25,12 +33,19 @@ impl<'a, T: Clone, F: FnMut(&Reason) -> T> Survey<'a, T, F> {
         let slot = *scheduler.slots.get(&job)?;
         let job = &scheduler.jobs[slot];
         let progress = job.progress.get(usize::from(group))?;
-        let Some(seat) = progress.seat.filter(|it| it.tasks as usize > progress.promised.len())
-        else {
+        let seat_of = |at| Some((at, job.progress(at).seat?));
+        // A member waits for what its gang does, and any task for what its leader does.
+        let seated = match job.muster() {
+            Muster::Singly => seat_of(group),
+            _ => seat_of(group).or_else(|| job.groups().find_map(seat_of)),
+        };
+        let unpromised =
+            |&(at, seat): &(u16, Seat)| seat.tasks as usize > job.progress(at).promised.len();
+        let Some((seated, seat)) = seated.filter(unpromised) else {
             return Some(((self.word)(&scheduler.own_reason(job)?), 0));
         };
         let held = scheduler.reservation(job.spec.queue);
-        let held = held.filter(|_| scheduler.holds_reservation(slot, group));
+        let held = held.filter(|_| scheduler.holds_reservation(slot, seated));
         let gate = held.map_or(seat.gate, |held| held.gate);
         let worded = self.worded.entry(gate).or_insert_with(|| {
             let reasons = scheduler.reasons_behind(gate, held.map(|held| held.node));
@@ -40,7 +55,17 @@ impl<'a, T: Clone, F: FnMut(&Reason) -> T> Survey<'a, T, F> {
             Some(((self.word)(limit.or(reasons.first())?), only_nodes))
         });
         let (worded, only_nodes) = worded.clone()?;
-        let within = if only_nodes { self.take_headroom(job.member, seat) } else { 0 };
+        let within = match scheduler.demand_of(seat.class).parts() {
+            _ if !only_nodes => 0,
+            Some(parts) => {
+                let known = self.gangs.get(&job.id).copied();
+                let within = known.unwrap_or_else(|| self.take_headroom(job.member, seat) > 0);
+                self.gangs.insert(job.id, within);
+                parts.iter().find(|part| within && part.group == group).map_or(0, |part| part.tasks)
+            }
+            None if seated == group => self.take_headroom(job.member, seat),
+            None => 0,
+        };
         Some((worded, within.saturating_sub(progress.promised.len() as u32)))
     }
 
@@ -52,8 +77,8 @@ impl<'a, T: Clone, F: FnMut(&Reason) -> T> Survey<'a, T, F> {
         for id in scheduler.limited(member) {
             let unused = || scheduler.headroom(id, Standing::Promised);
             let left = self.headroom.entry((id, too_large)).or_insert_with(unused);
-            let fitting = need.resources.present().map(|(at, asked)| left.resources[at] / asked);
-            tasks = if need.fits_in(left) { fitting.fold(tasks, u64::min) } else { 0 };
+            let fitting = need.resources.count_in(&left.resources).into();
+            tasks = if need.fits_in(left) { tasks.min(fitting) } else { 0 };
         }
         let taken = Load { resources: need.resources.times(tasks), ..need };
         for id in scheduler.limited(member).filter(|_| tasks > 0) {

@@ -217,7 +217,7 @@ impl Scheduler {
                 .user_cap(&queue.policy, &queue.capacity, user)
                 .unwrap_or(Resources::UNLIMITED),
             jobs: queue.policy.max_running_jobs_per_user.unwrap_or(u32::MAX),
-            no_borrow: false,
+            ..Load::default()
         });
         let weight = user_weight(&queue.policy, user);
         let account = &mut self.accounts[member];

@@ -11,6 +11,10 @@ impl Scheduler {
         to: u32,
         added: Option<&Group>,
     ) -> Option<()> {
+        let leaf = self.jobs[slot].spec.queue;
+        if added.is_some_and(|added| added.leader) && !self.queues[leaf].guarded {
+            self.guard(leaf);
+        }
         let job = &mut self.jobs[slot];
         let mut groups = job.spec.groups.to_vec();
         if let Some(added) = added {
@@ -43,6 +47,9 @@ impl Scheduler {
         });
         self.refresh_outage(run.node);
         self.book(member, |account| *account.leaving -= &request);
+        if self.count_leaving(slot, -1) {
+            self.sync_job(slot);
+        }
         self.shield(slot, true)
     }
 

@@ -9,7 +9,10 @@ impl Scheduler {
         };
         let slot = self.add_job(id, spec.clone(), spec.groups.iter().map(fresh), None)?;
         if let awaits @ [_, ..] = &spec.terms().awaits[..] {
-            self.set_restraints(slot, Restraints { held_by: None, awaits: awaits.to_vec() });
+            self.set_restraints(
+                slot,
+                Restraints { awaits: awaits.to_vec(), ..Restraints::default() },
+            );
         }
         self.sync_job(slot);
         Some(())
@@ -69,7 +72,8 @@ impl Scheduler {
         started: Option<Time>,
         pending: u64,
     ) -> AccountId {
-        if spec.terms().no_borrow && !self.queues[spec.queue].guarded {
+        let guarded = spec.terms().no_borrow || spec.groups.iter().any(|group| group.leader);
+        if guarded && !self.queues[spec.queue].guarded {
             self.guard(spec.queue);
         }
         self.set_idle(spec.queue, false);

@@ -12,7 +12,10 @@ impl Scheduler {
         let Some(limit) = &mut account.limit else { return };
         // No headroom at all may hide claims that exceed it, which matter to the reservations.
         let overclaimed = !account.claimed.fits_in(&limit.max.less(&account.used));
-        let slack = limit.largest.fits_in(&headroom) && !overclaimed && !limit.largest.no_borrow;
+        let slack = limit.largest.fits_in(&headroom)
+            && !overclaimed
+            && !limit.largest.no_borrow
+            && !limit.largest.leader;
         if std::mem::replace(&mut limit.slack, slack) && slack {
             return;
         }
@@ -37,7 +40,9 @@ impl Scheduler {
         for &gate in &limit.gates {
             let key = self.gates.all[gate].key;
             let need = Load::of(&self.shapes.demands[key.shape]);
-            let passes = need.fits_in(headroom) && !self.would_borrow(id, &need);
+            let passes = need.fits_in(headroom)
+                && !self.would_borrow(id, &need)
+                && !self.is_leader_too_many(id, &need);
             let verdict = if passes { None } else { self.limit_verdict(id, &need, key.standing()) };
             let bit_if = |holds: bool| if holds { key.shape.bit() } else { 0 };
             open |= bit_if(verdict.is_none());

@@ -66,8 +66,8 @@ impl Scheduler {
                 let gate = self.gate_of(check)?;
                 self.gates.set_verdict(gate, reason.as_deref().map(Reason::code), self.now);
             }
-            Event::Reserved { job, group, node, .. } => {
-                self.apply_reserve(*self.slots.get(job)?, *group, *node)?
+            Event::Reserved { job, group, node, berths, .. } => {
+                self.apply_reserve(*self.slots.get(job)?, *group, *node, berths)?
             }
             Event::Unreserved { job, cause, .. } => {
                 self.apply_unreserve(*self.slots.get(job)?, *cause)

@@ -60,7 +60,8 @@ impl Scheduler {
         }
         // The task takes its room before its hold is lifted, so that the room is never on offer.
         if start.via == Via::Preemption {
-            self.drop_promise(slot, group, start.node)?;
+            // A gang's promises all go with its first member.
+            self.drop_promise(slot, group, start.node).or(self.jobs[slot].gang().map(drop))?;
         } else if self.holds_reservation(slot, group) {
             self.drop_reservation(leaf);
         } else {
@@ -77,6 +78,11 @@ impl Scheduler {
         let (ends_by, no_borrow) =
             (job.spec.end_time(group, run.started), job.spec.terms().no_borrow);
         let (queue, priority, started) = (job.spec.queue, job.spec.priority, run.started);
+        let role = match job.gang() {
+            _ if job.group(group).leader => Role::Leader,
+            Some(_) => Role::Member,
+            None => Role::Single,
+        };
         if ends_by != Time::MAX {
             let task = TaskId { job: job.id, group, index, attempt: run.tries.attempts };
             self.set_timers(slot, task, &run);
@@ -92,12 +98,16 @@ impl Scheduler {
                 stopping: false,
                 shielded: run.shielded,
                 no_borrow,
+                role,
                 started,
                 ends_by,
             };
             run.place = node.residents.insert(resident) as u32;
         });
         self.count_marks(slot, group, run.node, 1);
+        if role == Role::Leader {
+            self.count_leader(member, |used| *used += &request);
+        }
         let progress = self.jobs[slot].progress_mut(group);
         progress.runs.insert(index, run, progress.counts.pending);
         self.book(member, |account| {
@@ -145,6 +155,7 @@ impl Scheduler {
         let stop = match cause {
             StopCause::Cancelled => Stop::Cancelled,
             StopCause::TimeLimit(_) => Stop::TimeLimit,
+            &StopCause::Gang { failed, .. } => Stop::Regrouped { failed },
             StopCause::Preempted(reclaim) => {
                 self.jobs[slot].mishaps_mut().preempted = Some((**reclaim).clone());
                 let reclaimed =
@@ -156,7 +167,20 @@ impl Scheduler {
                 Stop::Preempted
             }
         };
-        self.mark_stopping(slot, task, stop)
+        self.mark_stopping(slot, task, stop)?;
+        if self.count_leaving(slot, 1) {
+            self.sync_job(slot);
+        }
+        Some(())
+    }
+
+    /// For a task that is told to stop (1), or no longer is. Returns whether it is of a gang.
+    #[inline]
+    pub(super) fn count_leaving(&mut self, slot: JobSlot, more: i32) -> bool {
+        let job = &mut self.jobs[slot];
+        job.gang()
+            .map(|_| job.restrain(|it| it.leaving = it.leaving.saturating_add_signed(more)))
+            .is_some()
     }
 
     pub(crate) fn mark_stopping(&mut self, slot: JobSlot, task: TaskId, stop: Stop) -> Option<()> {
@@ -233,12 +257,16 @@ impl Scheduler {
         let job = &mut self.jobs[slot];
         let run = job.progress.get_mut(usize::from(task.group))?.runs.remove(task.index)?;
         let (request, member) = (job.group(task.group).request, job.member);
+        if job.group(task.group).leader {
+            self.count_leader(member, |used| *used -= &request);
+        }
         self.clear_timers(slot, task, &run);
         self.count_marks(slot, task.group, run.node, -1);
         if self.node(run.node).outage.is_some() {
             self.take_back_gpus(run.node, task);
         }
         if run.stop.is_some() {
+            self.count_leaving(slot, -1);
             *self.nodes[run.node.index()].leaving -= &request;
             self.book(member, |account| *account.leaving -= &request);
         }

@@ -107,7 +107,7 @@ impl Scheduler {
         self.agenda.backfill_scopes.push(Scope::Queue(ROOT, Mask::MAX));
     }
 
-    /// Gives a leaf the limit at which tasks that may not borrow are checked.
+    /// Gives a leaf the limit at which leaders, and tasks that may not borrow, are checked.
     pub(super) fn guard(&mut self, leaf: QueueId) {
         let unlimited = self.accounts[self.queues[leaf].account].limit.is_none();
         let unseated = if unlimited { self.seated_below(&[leaf]) } else { Vec::new() };

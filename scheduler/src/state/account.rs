@@ -11,11 +11,13 @@ pub(crate) struct Load {
     pub jobs: u32,
     /// Whether it is, or includes, the need of a task that its leaf's capacity limits too.
     pub no_borrow: bool,
+    /// The same, of a task that the share for leaders limits.
+    pub leader: bool,
 }
 
 impl Load {
     pub const fn new(resources: Resources, jobs: u32) -> Self {
-        Self { resources, jobs, no_borrow: false }
+        Self { resources, jobs, no_borrow: false, leader: false }
     }
 
     pub fn of(demand: &Demand) -> Self {
@@ -23,6 +25,7 @@ impl Load {
             resources: demand.request,
             jobs: demand.opens_job.into(),
             no_borrow: demand.no_borrow,
+            leader: demand.leader,
         }
     }
 
@@ -40,7 +43,7 @@ impl Load {
         Self {
             resources: self.resources.less(&other.resources),
             jobs: self.jobs.saturating_sub(other.jobs),
-            no_borrow: self.no_borrow,
+            ..*self
         }
     }
 
@@ -49,6 +52,7 @@ impl Load {
             resources: self.resources.max(&other.resources),
             jobs: self.jobs.max(other.jobs),
             no_borrow: self.no_borrow | other.no_borrow,
+            leader: self.leader | other.leader,
         }
     }
 

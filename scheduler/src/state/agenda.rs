@@ -1,6 +1,6 @@
-use super::{AccountId, ClassId};
+use super::{AccountId, ClassId, JobSlot};
 use crate::index::Mask;
-use crate::{JobId, NodeId, QueueId, TaskId};
+use crate::{Event, JobId, NodeId, QueueId, Set, TaskId, Via};
 use std::collections::BTreeSet;
 
 /// What has changed during the present input and still needs a look. Work follows these lists, so
@@ -36,6 +36,30 @@ pub(crate) struct Agenda {
     pub decided: bool,
     /// Whether a round of preemption is due, once all that fits has started.
     pub round: bool,
+    /// The searches for gangs that have failed.
+    pub dead_ends: Set<(JobSlot, Quest)>,
+    /// Whether tasks have started since, so that they must be tried once more at the end.
+    pub dead_ends_stale: bool,
+}
+
+impl Agenda {
+    /// Taking free room seldom helps a gang, and may happen thousands of times in one input.
+    #[cold]
+    pub fn review_dead_ends(&mut self, event: &Event) {
+        self.dead_ends_stale = matches!(event, Event::TaskStarted(it) if it.via == Via::FreeRoom);
+        if !self.dead_ends_stale {
+            self.dead_ends.clear();
+        }
+    }
+}
+
+/// What nodes are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Quest {
+    Start(Via),
+    Possible,
+    Reserve,
+    Move,
 }
 
 #[derive(Clone, Copy, PartialEq)]

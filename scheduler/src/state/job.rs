@@ -1,4 +1,4 @@
-use super::{AccountId, ClassId, GateId, Meter, Rank, Rare, Run, Runs, Tries, Waits};
+use super::{AccountId, ClassId, GateId, Meter, Muster, Rank, Rare, Run, Runs, Tries, Waits};
 use crate::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -51,6 +51,8 @@ pub(crate) struct Progress {
 pub(crate) struct Restraints {
     pub held_by: Option<Name>,
     pub awaits: Vec<Awaited>,
+    /// How many members of its gang have been told to stop.
+    pub leaving: u32,
 }
 
 /// Tasks that were held or cancelled on their own.
@@ -108,6 +110,8 @@ pub(crate) struct Seat {
     pub gate: GateId,
     pub tasks: u32,
     pub opens_job: bool,
+    /// It stands for all of a gang, as one task.
+    pub gang: bool,
     pub overruns: u16,
 }
 
@@ -147,10 +151,11 @@ impl Job {
     }
 
     pub fn state(&self) -> JobState {
-        match TaskCounts::sum(self.progress.iter().map(|progress| &progress.counts)) {
+        let cancelled = self.mishaps.as_ref().and_then(|mishaps| mishaps.cancelled.as_ref());
+        match self.totals() {
             TaskCounts { running: 1.., .. } => JobState::Running,
             TaskCounts { pending: 1.., .. } => JobState::Pending,
-            _ if self.is_cancelled() => JobState::Killed,
+            _ if cancelled.is_some_and(|cause| *cause != Cancellation::Gang) => JobState::Killed,
             TaskCounts { failed: 1.., .. } => JobState::Failed,
             TaskCounts { killed: 1.., .. } => JobState::Killed,
             _ => JobState::Succeeded,
@@ -208,10 +213,14 @@ impl Job {
         } else if self.backoff.is_some() {
             Code::Backoff
         } else if self.unmet == 0
-            && self.restraints.is_none()
+            && self.awaits().is_empty()
             && unheld.any(|group| self.unfinished_before(group).is_none())
         {
-            Code::ArrayLimit
+            match self.muster() {
+                Muster::Held => Code::Held,
+                Muster::Leaving(_) | Muster::Short(_) => Code::Gang,
+                _ => Code::ArrayLimit,
+            }
         } else {
             Code::Dependency
         })
@@ -256,6 +265,11 @@ impl Job {
             None => (self.group(group).indexes.nth(progress.begun).expect("a task is pending"), 0),
         };
         TaskId { job: self.id, group, index, attempt: attempts + 1 }
+    }
+
+    pub fn id_of(&self, group: u16, index: u32) -> Option<TaskId> {
+        let attempt = self.progress(group).runs.get(index)?.tries.attempts;
+        Some(TaskId { job: self.id, group, index, attempt })
     }
 
     pub fn run(&self, task: TaskId) -> Option<&Run> {

@@ -54,9 +54,19 @@ pub(crate) struct Resident {
     pub stopping: bool,
     pub shielded: bool,
     pub no_borrow: bool,
+    pub role: Role,
     pub started: Time,
     /// [`Time::MAX`] without a time limit.
     pub ends_by: Time,
+}
+
+/// What preempting a task costs its job, the least first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Role {
+    Single,
+    /// With these two, all of the job's running tasks go.
+    Member,
+    Leader,
 }
 
 /// Room that preemption is clearing for one task.
@@ -90,6 +100,17 @@ impl Node {
         self.outage.as_ref().map_or(self.total, |outage| self.total.less(&outage.out()))
     }
 
+    /// What it would hold without allot's tasks.
+    pub fn lasting(&self) -> Resources {
+        self.usable().less(&self.foreign)
+    }
+
+    /// Whether one of its promises will have its room once every stopping task has gone.
+    pub fn keeps(&self, promised: &Resources) -> bool {
+        let others = self.used.less(&self.leaving) + &self.promised.less(promised);
+        crate::check::lack_of(promised, &others, &self.total).is_zero()
+    }
+
     pub fn withheld(&self) -> Resources {
         self.outage.as_ref().map_or(Resources::ZERO, |outage| outage.withheld)
     }
@@ -97,8 +118,14 @@ impl Node {
     /// Whether it meets the constraints, and no drain closes it to the task.
     #[inline]
     pub fn matches(&self, demand: &Demand) -> bool {
-        self.outage.as_ref().is_none_or(|outage| demand.overruns < outage.closed_at)
+        self.is_open_to(demand)
+            && demand.gang.is_none()
             && (demand.selector.is_none() || self.meets_constraints(demand))
+    }
+
+    #[inline]
+    pub fn is_open_to(&self, demand: &Demand) -> bool {
+        self.outage.as_ref().is_none_or(|outage| demand.overruns < outage.closed_at)
     }
 
     #[inline(never)]

@@ -1,5 +1,7 @@
 use super::{AccountId, ClassId, GateId, JobSlot, Load, Sum};
-use crate::{Map, Millis, NodeId, Ordering, Ppm, QueueId, QueuePolicy, Resources, Time, UserId};
+use crate::{
+    Berth, Map, Millis, NodeId, Ordering, Ppm, QueueId, QueuePolicy, Resources, Time, UserId,
+};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -25,7 +27,8 @@ pub(crate) struct Queue {
     pub fair: bool,
     /// Whether a limit on running jobs applies to its jobs, at any level.
     pub counts_jobs: bool,
-    /// Whether it has had a job that may not borrow. From then on it has a limit, to check those.
+    /// Whether it has had a leader, or a job that may not borrow. From then on it has a limit, to
+    /// check those.
     pub guarded: bool,
     pub over_since: Option<Time>,
     /// The weights of the members that have tasks ready to start.
@@ -86,13 +89,20 @@ impl Queue {
     }
 }
 
-/// Room on one node, and headroom under every limit, held for one task of a leaf.
+/// Nodes, each with what is needed there.
+pub(crate) type Sites = smallvec::SmallVec<[(NodeId, Resources); 1]>;
+
+/// Room, and headroom under every limit, held for one task or one gang of a leaf.
 #[derive(Clone)]
 pub(crate) struct Reservation {
     pub job: JobSlot,
     pub group: u16,
     pub class: ClassId,
     pub node: NodeId,
+    /// That node, and for a gang its others too.
+    pub sites: Sites,
+    /// Empty but for a gang.
+    pub berths: Box<[Berth]>,
     pub need: Load,
     /// Meeting it would take its leaf past its capacity.
     pub yielding: bool,

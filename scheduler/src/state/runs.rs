@@ -35,6 +35,10 @@ pub(crate) enum Stop {
     Cancelled,
     TimeLimit,
     Preempted,
+    /// To start again with its gang.
+    Regrouped {
+        failed: bool,
+    },
 }
 
 /// A group's running tasks, sorted by index. Tasks start in that order, so a start appends, and an

@@ -21,11 +21,17 @@ pub fn check_reasons(scheduler: &Scheduler, ledger: &Ledger, job: JobId) {
     let used_under = |level| {
         ledger.used_by(|start| is_under(start.owner.queue, names.user(start.owner.user), level))
     };
+    let holds_room = |holder| {
+        matches!(scheduler.reasons(holder)[..], [Reason::Reclaiming { .. }])
+            || scheduler.reservation_of(holder).is_some()
+    };
+    let totals = TaskCounts::sum(&scheduler.job(job).unwrap().counts);
     for reason in scheduler.reasons(job) {
         let check = |holds: bool| assert!(holds, "job {job}: {reason:?} is untrue");
         check(reason.level().is_none_or(|level| is_under(spec.queue, &spec.user, level)));
         if let Some(short) = reason.shortfall() {
-            check(spec.groups.iter().any(|group| group.request[short.resource] == short.asked));
+            let asks = |group: &Group| group.request[short.resource] == short.asked;
+            check(spec.groups.iter().any(asks) || spec.terms().gang.is_some());
         }
         match reason {
             Reason::NoRoom { node: id, shortfall: short } => {
@@ -65,12 +71,27 @@ pub fn check_reasons(scheduler: &Scheduler, ledger: &Ledger, job: JobId) {
                 check(set.is_none_or(|set| set == Some(limit)));
             }
             Reason::Reserved { job: holder, held } => {
-                let reclaims = matches!(scheduler.reasons(holder)[..], [Reason::Reclaiming { .. }]);
-                check(reclaims || scheduler.reservation_of(holder).is_some());
+                check(holds_room(holder));
                 if let Held::Headroom { level, shortfall: short } = held {
                     check(short.used == used_under(level)[short.resource]);
                 }
                 check(reason.shortfall().is_none_or(|short| short.asked <= short.free()));
+            }
+            Reason::Gang { tasks, fit, ref hindrance } => {
+                check(
+                    fit < tasks && tasks <= totals.pending.min(spec.terms().gang.unwrap().minimum),
+                );
+                check(!matches!(*hindrance, Hindrance::HeldFor(holder) if !holds_room(holder)));
+            }
+            Reason::GangShort { present, minimum } => {
+                check(present == totals.unfinished() + totals.succeeded && present < minimum)
+            }
+            Reason::GangLeaving { tasks } => {
+                let stopping = scheduler.running_tasks(job).into_iter().filter(|it| it.stopping);
+                check(tasks > 0 && tasks as usize == stopping.count())
+            }
+            Reason::LeaderLimit { shortfall: short, .. } => {
+                check(spec.groups.iter().any(|group| group.leader) && short.asked > short.free())
             }
             Reason::AfterJobs { ref jobs } => {
                 check(!jobs.is_empty());

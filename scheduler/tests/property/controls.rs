@@ -12,7 +12,8 @@ impl Dice {
 
     fn task_of(&mut self, scheduler: &Scheduler, job: JobId) -> Option<Task> {
         let (group, spec) = self.any(scheduler.spec(job)?.groups.iter().enumerate())?;
-        let index = spec.indexes.nth(self.between(0..=spec.indexes.count() - 1) as u32)?;
+        let index =
+            spec.indexes.nth(self.between(0..=spec.indexes.count().saturating_sub(1)) as u32)?;
         Some(Task { group: group as u16, index })
     }
 
@@ -30,6 +31,7 @@ impl Dice {
             grace: self.at_times(Feature::Terms, 4).then(|| self.pick(&[0, 1_000])),
             warning: (timed && self.at_times(Feature::Terms, 2)).then_some(warning),
             awaits,
+            gang: None,
         }
     }
 

@@ -34,6 +34,9 @@ pub enum Feature {
     Controls,
     Drains,
     UserPreemption,
+    Gangs,
+    Leaders,
+    Growth,
 }
 
 impl Dice {

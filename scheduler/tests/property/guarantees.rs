@@ -45,7 +45,7 @@ pub fn owed_job(scheduler: &Scheduler, ledger: &Ledger) -> Option<JobId> {
                 .less(&node.total)
                 .min(&group.request);
             let mut wanted = group.selector.iter().flat_map(|wanted| &wanted.labels);
-            let mut search = Search::new(ledger, &queues, spec.queue, node.id);
+            let mut search = Search::new(scheduler, ledger, &queues, spec.queue, node.id);
             scheduler.drains_of(node.id).is_empty()
                 && node.withheld.is_zero()
                 && group.request.fits_in(&node.total)
@@ -54,6 +54,8 @@ pub fn owed_job(scheduler: &Scheduler, ledger: &Ledger) -> Option<JobId> {
                 && search.clears(lack, 0)
         };
         !reasons.is_empty()
+            && spec.terms().gang.is_none()
+            && !group.leader
             && reasons.iter().all(lacks_room)
             && within(&group.request, &committed, &leaf.capacity)
             && group.request.fits_in(&user_cap(policy, leaf, &spec.user))
@@ -71,7 +73,13 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     const MOST_CANDIDATES: usize = 10;
 
-    fn new(ledger: &'a Ledger, queues: &'a [QueueStatus], waiter: QueueId, node: NodeId) -> Self {
+    fn new(
+        scheduler: &Scheduler,
+        ledger: &'a Ledger,
+        queues: &'a [QueueStatus],
+        waiter: QueueId,
+        node: NodeId,
+    ) -> Self {
         let apart =
             |queue: &&QueueStatus| lineage(queues, waiter).all(|above| above.id != queue.id);
         let exposed = |start: &&TaskStart| {
@@ -79,10 +87,15 @@ impl<'a> Search<'a> {
             let preemptible = ledger.policies.get(&queue).is_some_and(|policy| policy.preemptible);
             start.node == node && queue != waiter && preemptible
         };
+        // The others take their whole job with them, which may leave nothing more to take.
+        let stands_alone = |start: &TaskStart| {
+            let spec = scheduler.spec(start.task.job).unwrap();
+            spec.terms().gang.is_none() && !spec.groups[usize::from(start.task.group)].leader
+        };
         let starts = ledger
             .running
             .values()
-            .filter(|task| !task.no_borrow)
+            .filter(|task| !task.no_borrow && !task.shielded && stands_alone(&task.start))
             .map(|task| &task.start)
             .filter(exposed);
         let candidates =

@@ -106,6 +106,9 @@ impl Dice {
                 .user_weights
                 .insert(self.pick(&USERS).into(), percent(self.pick(&[50, 100, 200])));
         }
+        if self.uses(Feature::Leaders) {
+            queue.leader_share = percent(self.pick(&[0, 25, 50, 100]));
+        }
         queue.priority = self.priority();
         queue.max_time = self.at_times(Feature::TimeLimits, 8).then_some(20_000);
         queue.preemptible = !self.one_in(8);
@@ -162,7 +165,7 @@ impl Dice {
         amounts(&[("cpu", cpu), ("memory", memory), ("gpu", gpu), ("licence", licence)])
     }
 
-    fn group(&mut self, position: u64) -> Group<Amounts> {
+    pub fn group(&mut self, position: u64) -> Group<Amounts> {
         let mut group = Group::new(self.pick(&[1, 1, 1, 2, 3, 6, 12]), self.request());
         group.indexes.0[0].step = self.pick(&[1, 3]);
         group.time_limit = self
@@ -172,6 +175,7 @@ impl Dice {
         group.retries = self.pick(&[0, 0, 2]);
         group.selector = self.labels(4).map(|labels| Arc::new(labels.into()));
         group.kind = self.pick(&["task", "task", "map"]).into();
+        group.leader = self.at_times(Feature::Leaders, 3);
         if position > 0 && self.one_in(2) {
             group.after.push(self.between(0..=position - 1) as u16);
         }
@@ -195,6 +199,7 @@ impl Dice {
         let groups: smallvec::SmallVec<_> =
             (0..groups).map(|position| self.group(position)).collect();
         let timed = groups.iter().all(|group: &Group<Amounts>| group.time_limit.is_some());
+        let terms = Terms { gang: self.gang(&groups), ..self.terms(scheduler, timed) };
         Submission {
             name: "job".into(),
             who: Identity { user: self.pick(&USERS).into(), groups: vec![] },
@@ -202,7 +207,7 @@ impl Dice {
             priority: self.priority(),
             after,
             groups,
-            terms: self.terms(scheduler, timed).unusual(),
+            terms: terms.unusual(),
         }
     }
 

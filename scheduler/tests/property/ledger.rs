@@ -10,6 +10,8 @@ pub struct Running {
     /// Once it has been told to stop, when it is killed.
     pub killed_at: Option<Time>,
     pub no_borrow: bool,
+    /// From preemption, since the cluster refused to stop a task of its job.
+    pub shielded: bool,
 }
 
 #[derive(Clone, Default)]
@@ -56,16 +58,25 @@ impl Ledger {
                     "{start:?} is held"
                 );
                 let no_borrow = scheduler.spec(job).unwrap().terms().no_borrow;
-                let task = Running { start: start.clone(), killed_at: None, no_borrow };
+                let task =
+                    Running { start: start.clone(), killed_at: None, no_borrow, shielded: false };
                 assert!(self.running.insert(start.task, task).is_none(), "{start:?} ran twice");
             }
             Event::TaskStopping { task, cause, .. } => {
                 let grace = match cause {
-                    StopCause::Preempted(reclaim) => reclaim.grace,
+                    StopCause::Preempted(reclaim) => {
+                        assert!(!self.running[task].shielded, "{task:?} is shielded");
+                        reclaim.grace
+                    }
                     _ => 0,
                 };
                 self.running.get_mut(task).unwrap().killed_at = Some(self.now + grace);
             }
+            Event::StopRefused { task, .. } => {
+                self.running.get_mut(task).unwrap().killed_at = None;
+                self.shield(task.job, true);
+            }
+            Event::ShieldLifted { job, .. } => self.shield(*job, false),
             Event::TaskEnded(end) => {
                 let warned = self.running.remove(&end.task).unwrap().killed_at.is_some();
                 assert!(!(warned && end.fate == Fate::Succeeded), "{end:?} had been warned");
@@ -77,6 +88,11 @@ impl Ledger {
             }
             _ => {}
         }
+    }
+
+    fn shield(&mut self, job: JobId, shielded: bool) {
+        let own = self.running.iter_mut().filter(|(task, _)| task.job == job);
+        own.for_each(|(_, task)| task.shielded = shielded);
     }
 
     fn note_policies(&mut self, scheduler: &Scheduler) {

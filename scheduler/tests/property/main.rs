@@ -10,6 +10,7 @@ mod guarantees;
 mod inputs;
 mod ledger;
 mod limits;
+mod teams;
 mod world;
 
 use std::ops::Range;

@@ -4,7 +4,7 @@ use crate::answers;
 use crate::dice::{Dice, Feature};
 use crate::inputs::NODES;
 use crate::ledger::{Ledger, Running};
-use crate::{controls, guarantees, limits};
+use crate::{controls, guarantees, limits, teams};
 use allot_scheduler::*;
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::BTreeSet;
@@ -42,6 +42,8 @@ impl Watched {
         let Self { scheduler, replay, ledger, opened_jobs } = self;
         scheduler.audit().unwrap();
         ledger.enter(scheduler, &events);
+        teams::check(scheduler, ledger, &events);
+        teams::check_no_deadlock(scheduler, ledger);
         for (time, event) in &events {
             replay.iter_mut().for_each(|replay| replay.apply(*time, &stored(event)).unwrap());
             match event {
@@ -248,6 +250,7 @@ impl World {
             }
             29..=33 if dice.uses(Feature::Controls) => dice.control(scheduler, *now, job),
             34 | 35 if dice.uses(Feature::Drains) => dice.maintain(scheduler, ledger, *now),
+            36..=38 if dice.uses(Feature::Growth) => dice.grow(scheduler, ledger, *now, job),
             _ => self.submit(),
         }
     }

@@ -136,6 +136,7 @@ fn submission(spec: &JobSpec, groups: &[Group], state: &Scheduler) -> Submission
         max_running: group.max_running,
         after: group.after.clone(),
         selector: group.selector.clone(),
+        leader: group.leader,
     };
     Submission {
         name: spec.name.clone(),

@@ -142,7 +142,10 @@ impl Recorder {
             Event::JobCancelled { cause: Cancellation::Dependency(before), .. } => {
                 self.recording.failed.insert(*before);
             }
-            Event::TaskStopping { cause: StopCause::Cancelled, .. }
+            Event::TaskStopping {
+                cause: StopCause::Cancelled | StopCause::Gang { .. }, ..
+            }
+            | Event::JobCancelled { cause: Cancellation::Gang, .. }
             | Event::TaskEnded(_)
             | Event::JobFinished(_)
             | Event::DependencyMet { .. }

@@ -10,7 +10,7 @@ fn a_job_that_can_never_run_is_refused_with_the_bound_that_it_is_over() {
     let vet = |keys| run.scheduler.vet(&submission(keys));
     let over = |ceiling, asked, limit| {
         let (asked, limit) = (asked * UNIT, limit * UNIT);
-        Err(Refusal::TooLarge { ceiling, resource: Resource::CPU, asked, limit })
+        Err(Refusal::TooLarge { tasks: 1, ceiling, resource: Resource::CPU, asked, limit })
     };
     assert_eq!(vet("queue: open, cpu: 8"), Ok(()));
     assert_eq!(vet("queue: open, cpu: 9"), over(Ceiling::LargestNode, 9, 8));

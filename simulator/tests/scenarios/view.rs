@@ -136,7 +136,9 @@ impl View<'_> {
             | Reserved { held: Held::JobSlot { level, running, limit }, .. } => {
                 vec![self.level(level), json!({"running": running, "limit": limit})]
             }
-            Limit { level, shortfall } | Reserved { held: Held::Headroom { level, shortfall }, .. } => {
+            Gang { tasks, fit, .. } => vec![json!({"gang": tasks, "fit": fit})],
+ GangShort { .. } | GangLeaving { .. } => vec![],
+ LeaderLimit { level, shortfall, .. } | Limit { level, shortfall } | Reserved { held: Held::Headroom { level, shortfall }, .. } => {
                 vec![self.level(level), self.shortfall(shortfall)]
             }
             TooLarge { node, shortfall }
@@ -150,7 +152,7 @@ NoBorrow { shortfall, .. } | Unavailable { shortfall, .. } => vec![self.shortfal
 Drained { drain, .. } => vec![json!({"gpu": drain.gpu, "planned": drain.planned.map(seconds)})],
 OnHold { .. } | AfterEnds { .. } | Backoff { .. } | NoNode { .. } | Excluded { .. } => vec![],
         });
-        if let Reserved { job, .. } = reason {
+        if let Reserved { job, .. } | Gang { hindrance: Hindrance::HeldFor(job), .. } = reason {
             parts.push(json!({"for": self.job_name(*job)}));
         }
         merged(parts)

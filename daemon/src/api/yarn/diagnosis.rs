@@ -40,6 +40,7 @@ impl Diagnosis {
             Some(
                 &Reason::Limit { level: at, .. }
                 | &Reason::JobLimit { level: at, .. }
+                | &Reason::LeaderLimit { level: at, .. }
                 | &Reason::Reserved {
                     held: Held::Headroom { level: at, .. } | Held::JobSlot { level: at, .. },
                     ..
@@ -56,6 +57,7 @@ impl Diagnosis {
                 (Request, Rejected, headroom)
             }
             (Code::QueueMax, _) => (Application, Rejected, "Queue hits max-capacity limit"),
+            (Code::LeaderLimit, _) => (Application, Rejected, "Queue's AM resource limit exceeded"),
             (Code::JobLimit, _)
             | (_, Some(Reason::Reserved { held: Held::JobSlot { .. }, .. })) => {
                 (Application, Rejected, "Queue hits max-parallel-apps limit")

@@ -155,7 +155,7 @@ impl Queue<'_> {
         let configured_max = if let Max::Amounts(max) = &policy.max { max } else { &none };
         let partition = json!({
             "partitionName": "",
-            "maxAMLimitPercentage": 0.0,
+            "maxAMLimitPercentage": if status.leaf { policy.leader_share.0 as f64 / 1e4 } else { 0.0 },
             "configuredMinResource": amounts(configured_min),
             "configuredMaxResource": amounts(configured_max),
             "effectiveMinResource": least,
@@ -220,7 +220,8 @@ impl Queue<'_> {
 
     fn leaf(&self) -> Value {
         let (policy, usage) = (self.policy, &self.status.usage);
-        let none = self.resource(&Resources::ZERO);
+        let led_by = |user| self.scheduler.leaders(Level { queue: self.status.id, user });
+        let (leaders, most) = (led_by(None), self.scheduler.most_for_leaders(self.status.id));
         let mut users = Vec::from_iter(&self.status.users);
         users.sort_by_key(|(_, usage)| std::cmp::Reverse(usage.running_tasks));
         let user = |(user, usage): &(UserId, Usage)| {
@@ -235,7 +236,7 @@ impl Queue<'_> {
                 "resources": self.usage(usage),
                 "numPendingApplications": usage.pending_jobs,
                 "numActiveApplications": usage.running_jobs,
-                "AMResourceUsed": none,
+                "AMResourceUsed": self.resource(&led_by(Some(*user))),
                 "userResourceLimit": self.resource(&cap.min(&self.max())),
                 "userWeight": ratio(weight),
                 "isActive": usage.pending_tasks > 0,
@@ -251,10 +252,10 @@ impl Queue<'_> {
             "userLimit": policy.min_user_share.0 as f64 / 1e4,
             "userLimitFactor": policy.user_limit_factor.map_or(-1.0, ratio),
             "users": wrapped("user", users.into_iter().take(self.most_users).map(user).collect()),
-            "configuredMaxAMResourceLimit": 0.0,
-            "AMResourceLimit": none,
-            "usedAMResource": none,
-            "userAMResourceLimit": none,
+            "configuredMaxAMResourceLimit": ratio(policy.leader_share),
+            "AMResourceLimit": self.resource(&most),
+            "usedAMResource": self.resource(&leaders),
+            "userAMResourceLimit": self.resource(&most),
             "preemptionDisabled": !(self.scheduler.policy().preemption.enabled && policy.preemptible),
             "intraQueuePreemptionDisabled": true,
             "defaultPriority": 0,

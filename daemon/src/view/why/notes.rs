@@ -14,9 +14,20 @@ pub fn present(job: JobId, reasons: &[Reason], scheduler: &Scheduler) -> Vec<Str
     for note in reasons.iter().filter_map(|reason| holders(reason, scheduler, words)) {
         notes.extend(Some(note).filter(|note| !notes.contains(note)));
     }
+    if let Some(gang) = scheduler.spec(job).and_then(|spec| spec.terms().gang)
+        && reasons.iter().any(|reason| reason.level().is_some())
+    {
+        notes.push(format!(
+            "It starts as a gang of {}, so a limit must have room for their total.",
+            gang.minimum
+        ));
+    }
     let reserved = |job| scheduler.reservation_of(job).map(|it| reservation(&it, scheduler, words));
     notes.extend(reserved(job).map(|text| format!("It {text}")));
-    if let Some(&Reason::Reserved { job, .. }) = reasons.first() {
+    if let Some(
+        &Reason::Reserved { job, .. } | &Reason::Gang { hindrance: Hindrance::HeldFor(job), .. },
+    ) = reasons.first()
+    {
         notes.extend(reserved(job).map(|text| format!("Job {job} {text}")));
     }
     notes.extend(capacity(job, scheduler).map(|text| format!("It {text}")));
@@ -80,8 +91,12 @@ pub fn ahead(ahead: &Ahead, words: Words) -> String {
 }
 
 fn reservation(held: &ReservationStatus, scheduler: &Scheduler, words: Words) -> String {
+    let others = match held.other_nodes {
+        0 => String::new(),
+        more => format!(" and {}", counted(more, "other node")),
+    };
     let mut text = format!(
-        "has reserved {} on {}, and holds {} so far",
+        "has reserved {} on {}{others}, and holds {} so far",
         words.request(&held.request),
         words.names.node(held.node),
         words.request(&held.held)
@@ -120,10 +135,20 @@ fn guarantee(lent: &Guarantee, words: Words) -> String {
     };
     let recourse = match lent.recourse {
         Recourse::Off => "Preemption is off, so it waits for their tasks to end".into(),
-        Recourse::ObserveOnly => "Preemption only observes (observe_only), so it waits for their tasks to end".into(),
-        Recourse::Protected => "Preemption cannot help: they are not preemptible, or are within the dead zone".into(),
-        Recourse::NoNode => "Preemption cannot help: ending borrowed tasks would not clear enough room on any one node".into(),
-        Recourse::Due { victims } => format!("Preemption will end {} for it in a coming round", counted(victims as u64, "task")),
+        Recourse::ObserveOnly => {
+            "Preemption only observes (observe_only), so it waits for their tasks to end".into()
+        }
+        Recourse::Protected => {
+            "Preemption cannot help: they are not preemptible, or are within the dead zone".into()
+        }
+        Recourse::NoNode => {
+            "Preemption cannot help: ending borrowed tasks would not clear enough room for it"
+                .into()
+        }
+        Recourse::Due { victims } => format!(
+            "Preemption will end {} for it in a coming round",
+            counted(victims as u64, "task")
+        ),
     };
     let borrowers: Vec<_> = lent.borrowers.iter().map(borrower).collect();
     format!(

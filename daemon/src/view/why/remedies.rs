@@ -181,6 +181,7 @@ impl SettingView {
             QueueSetting::UserLimitFactor(factor) => {
                 ("user_limit_factor", Factor(*factor).to_string())
             }
+            QueueSetting::LeaderShare(share) => ("leader_share", Percent(*share).to_string()),
             QueueSetting::UserLimit(amounts) => ("user_limit", map(amounts)),
         };
         let key = format!("{}{key}", if *template { "template." } else { "" });
