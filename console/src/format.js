@@ -22,16 +22,21 @@ export function counted(value, noun) {
   return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
+/** Whether it is counted in bytes. @param {string} resource */
+function isSize(resource) {
+  return /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource);
+}
+
 /** The unit in which an amount is shown. @param {string} resource @param {number} value */
 export function unitOf(resource, value) {
-  return resource === "memory" && value >= 1
+  return isSize(resource) && value >= 1
     ? 1024 ** Math.min(5, Math.floor(Math.log2(value) / 10))
     : 1;
 }
 
 /** "2", "4 GiB". @param {string} resource @param {number} [value] */
 export function amount(resource, value = 0) {
-  if (resource !== "memory") return count(value);
+  if (!isSize(resource)) return count(value);
   const unit = unitOf(resource, value);
   return `${count(value / unit, 2)} ${BINARY_UNITS[Math.log2(unit) / 10]}`;
 }

@@ -27,7 +27,8 @@ fn a_cluster_grows_from_no_nodes_as_far_as_the_quota_and_pods_say_why_they_wait(
         json!([{"name": "a/job/train", "user": "a", "queue": "root.a", "pending": 5}]),
     );
 
-    cluster.create([node("n0", json!({}))]);
+    // Half of its pod limit is no quota.
+    cluster.create([node("n0", json!({"pods": 2}))]);
     cluster.await_count("a/", 2, is_bound);
     cluster.await_count("a/", 1, says("Unschedulable", "no_room"));
     cluster.create([node("n1", json!({}))]);
@@ -39,6 +40,7 @@ fn a_cluster_grows_from_no_nodes_as_far_as_the_quota_and_pods_say_why_they_wait(
         &rig.json(&over_the_port),
         json!({"reason": {"code": "queue_max"}, "job": {"pending": 2}}),
     );
+    rig.allot(&format!("--url {} cancel 1", rig.address())).fails(&["the port only reads"]);
     rig.allot("why a/none").fails(&["no pod a/none"]);
 
     let bound = cluster.keys("a/", is_bound);

@@ -164,6 +164,9 @@ impl Client {
             |_| format!("{}: {}", head.status, String::from_utf8_lossy(&text)),
             |body: ErrorBody| body.error,
         );
+        if self.port.is_some() && message.starts_with("there is no route") {
+            bail!("the port only reads, and shows no command or output; leave out --url");
+        }
         Err(if message == crate::engine::STOPPING { Stopping.into() } else { anyhow!(message) })
     }
 

@@ -147,7 +147,7 @@ fn private_rows(private: PrivateView) -> [Row; 5] {
             "script",
             private.script.map(|it| format!("as submitted, {} lines", text(&it).lines().count())),
         ),
-        ("folder", Some(text(&private.folder))),
+        ("folder", Some(text(&private.folder)).filter(|folder| !folder.is_empty())),
         ("output", out.or(private.output_file.as_ref().map(text))),
         ("errors", err),
         ("output expires", expires.or(private.output_kept_seconds.map(later))),

@@ -174,7 +174,9 @@ pub async fn logs(
         return Ok(());
     }
     let folder = private.output.with_context(|| {
-        format!("job {id} keeps no output: it was submitted with --no-output or --pty")
+        format!(
+            "job {id} keeps no output: it was submitted with --no-output or --pty, or is of pods"
+        )
     })?;
     let job = show(client, target, OutputQuery { follow, task, direct: true }, json).await?;
     let removed =

@@ -112,6 +112,9 @@ pub async fn nodes(client: &mut Client, json: bool) -> Result<()> {
                 format!("{} for job {job}", Amount(resource, node.reserved.get(resource)))
             });
             let enforced = match resource.as_str() {
+                _ if node.labels.contains_key(allot_kubernetes::facts::NODE_NAME) => {
+                    "up to the kubelet"
+                }
                 "cpu" if node.cpu_weighted => "weighted",
                 "memory" if node.memory_enforced => "enforced",
                 "gpu" if node.gpus.gpus_enforced => "enforced",

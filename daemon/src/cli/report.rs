@@ -5,7 +5,7 @@ use super::client::{Client, with_query};
 use super::print;
 use crate::api::report::ReportQuery;
 use crate::view::report::{FiguresView, Quantities, ReportView, SpreadView, UserReport};
-use allot_formats::units::{Amount, Elapsed};
+use allot_formats::units::{Amount, Elapsed, is_size};
 use allot_scheduler::{Time, UNIT};
 use anyhow::{Result, ensure};
 
@@ -104,7 +104,7 @@ fn unless_zero(seconds: f64) -> String {
 /// CPU time, as in `3h 20m`, or that of the first other resource where no CPU was asked for.
 pub fn lost(figures: &FiguresView) -> String {
     let counted =
-        figures.lost_seconds.iter().filter(|(name, amount)| *name != "memory" && **amount > 0.0);
+        figures.lost_seconds.iter().filter(|(name, amount)| !is_size(name) && **amount > 0.0);
     let first = counted.min_by_key(|(name, _)| *name != "cpu");
     or_dash(first.map(|(name, &seconds)| format!("{} {name}", duration(seconds))))
 }
@@ -112,6 +112,7 @@ pub fn lost(figures: &FiguresView) -> String {
 fn average(used: &Quantities) -> String {
     let amount = |(name, &amount): (&allot_scheduler::Name, &f64)| match name.as_str() {
         "memory" => Amount(name, amount as u64).to_string(),
+        _ if is_size(name) => format!("{} {name}", Amount(name, amount as u64)),
         _ => {
             let places = if amount < 10.0 { 100.0 } else { 10.0 };
             let amount = ((amount * places).round() * UNIT as f64 / places) as u64;

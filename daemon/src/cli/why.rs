@@ -160,9 +160,15 @@ fn print_pod(why: PodWhy, json: bool) -> Result<()> {
         }
         return print::json(&answer);
     }
-    print::line(match &why.reason {
-        Some(reason) => format!("Pod {} waits on {}: {}.", why.pod, reason.code, reason.message),
-        None => format!("Pod {} does not wait: {}.", why.pod, why.message),
+    let of_job = why.job.as_ref().and_then(|job| Some((job.id, &job.reason.as_ref()?.message)));
+    print::line(match (&why.reason, of_job) {
+        (Some(own), Some((job, message))) if own.message == *message => {
+            format!("Pod {} is in job {job}.", why.pod)
+        }
+        (Some(reason), _) => {
+            format!("Pod {} waits on {}: {}.", why.pod, reason.code, reason.message)
+        }
+        (None, _) => format!("Pod {} does not wait: {}.", why.pod, why.message),
     })?;
     why.job.map_or(Ok(()), |job| print_job(&job, false))
 }

@@ -8,7 +8,7 @@ use serde_json::Number;
 use std::collections::BTreeMap;
 
 pub fn scale(resource: &str) -> u64 {
-    if resource == "memory" { 1 } else { UNIT }
+    if allot_formats::units::is_size(resource) { 1 } else { UNIT }
 }
 
 pub fn number(resource: &str, amount: u64) -> Number {

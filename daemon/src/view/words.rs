@@ -1,4 +1,4 @@
-use allot_formats::units::{Amount, Count, Size, exact_duration};
+use allot_formats::units::{Amount, exact_duration};
 use allot_scheduler::{JobId, Level, Name, Names, Resource, Resources, Scheduler, TaskId, Time};
 use std::fmt::{Display, from_fn};
 
@@ -68,10 +68,7 @@ impl<'a> Words<'a> {
 
     /// "2 cpu", "4 GiB memory".
     pub fn amount(self, resource: Resource, amount: u64) -> impl Display {
-        from_fn(move |f| match resource {
-            Resource::MEMORY => write!(f, "{} memory", Size(amount)),
-            _ => write!(f, "{} {}", Count(amount), self.resource(resource)),
-        })
+        from_fn(move |f| write!(f, "{} {}", self.number(resource, amount), self.resource(resource)))
     }
 
     pub fn request(self, request: &'a Resources) -> impl Display {

@@ -2,9 +2,9 @@
 
 use super::read::beside;
 use super::write::{amounts, keyed};
-use crate::units::{BadValue, exact_duration};
+use crate::units::{BadValue, amount_of, exact_duration};
 use crate::yaml::{Node, Result};
-use allot_scheduler::{Millis, Name, Placement, Policy};
+use allot_scheduler::{Millis, Name, Placement, Policy, UNIT};
 use serde_yaml::Value;
 use std::path::PathBuf;
 
@@ -15,6 +15,8 @@ const USERS: [(&str, UserFrom); 3] = [
 ];
 const PLACEMENTS: [(&str, Placement); 2] =
     [("pack", Placement::Pack), ("spread", Placement::Spread)];
+/// The most that Kubernetes supports in one cluster.
+const MOST_PODS: u64 = 150_000;
 const SHORTEST_LEASE: Millis = 3_000;
 const LONGEST_LEASE: Millis = 3_600_000;
 
@@ -84,6 +86,10 @@ impl Kubernetes {
         node.set("status_rate", &mut read.status_rate, |node| node.count(10_000))?;
         node.set("placement", &mut policy.placement, |node| node.choice(&PLACEMENTS))?;
         node.set("full_size", &mut policy.full_size, Node::amounts)?;
+        // Or a share of the few nodes' pod limit would keep a shrunken cluster from growing.
+        if !policy.full_size.is_empty() && amount_of(&policy.full_size, "pods").is_none() {
+            policy.full_size.push(("pods".into(), MOST_PODS * UNIT));
+        }
         Ok(Some(read))
     }
 

@@ -33,9 +33,9 @@ pub fn parse_resource_name(text: &str) -> Result<Name, BadValue> {
     Err(BadValue::new(text, format_args!("is not a resource; did you mean `{meant}`?")))
 }
 
-/// A size for `memory`, and a count for any other resource.
+/// A size or a count, as [`is_size`] says.
 pub fn parse_amount(resource: &str, text: &str) -> Result<u64, BadValue> {
-    if is_memory(resource) { parse_size(text) } else { parse_count(text) }
+    if is_size(resource) { parse_size(text) } else { parse_count(text) }
 }
 
 /// Thousandths of a CPU or another counted resource, from `2`, `0.5` or `500m`.
@@ -72,8 +72,11 @@ pub(crate) fn amount_of(amounts: &Amounts, resource: &str) -> Option<u64> {
     amounts.iter().find(|(name, _)| name == resource).map(|&(_, amount)| amount)
 }
 
-fn is_memory(resource: &str) -> bool {
+/// Whether it is counted in bytes.
+pub fn is_size(resource: &str) -> bool {
     resource.eq_ignore_ascii_case("memory")
+        || resource == "ephemeral-storage"
+        || resource.starts_with("hugepages-")
 }
 
 /// `2.5`, or `4 GiB` for memory.
@@ -87,7 +90,7 @@ pub struct Amount<'a>(pub &'a str, pub u64);
 
 impl fmt::Display for Amount<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if is_memory(self.0) { Size(self.1).fmt(out) } else { Count(self.1).fmt(out) }
+        if is_size(self.0) { Size(self.1).fmt(out) } else { Count(self.1).fmt(out) }
     }
 }
 
@@ -125,5 +128,5 @@ pub fn exact_size(bytes: u64) -> String {
 
 /// Text that [`parse_amount`] reads back as exactly `amount`.
 pub fn exact_amount(resource: &str, amount: u64) -> String {
-    if is_memory(resource) { exact_size(amount) } else { Count(amount).to_string() }
+    if is_size(resource) { exact_size(amount) } else { Count(amount).to_string() }
 }

@@ -1,3 +1,4 @@
+use allot_formats::units::is_size;
 use allot_scheduler::{Amounts, MAX_AMOUNT, Name, UNIT};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -53,9 +54,9 @@ impl Quantity {
 pub fn amounts(quantities: Quantities) -> Amounts {
     let convert = |(name, quantity): (Name, Quantity)| match name.as_str() {
         "cpu" => (name, quantity.0.try_into().unwrap_or(u64::MAX)),
-        "memory" => (name, quantity.whole()),
         GPU => ("gpu".into(), quantity.whole().saturating_mul(UNIT)),
         // The configuration has them in lower case.
+        _ if is_size(&name) => (name.to_lowercase(), quantity.whole()),
         _ => (name.to_lowercase(), quantity.whole().saturating_mul(UNIT)),
     };
     let present = quantities.into_iter().map(convert).filter(|&(_, amount)| amount > 0);
@@ -84,4 +85,18 @@ fn every_notation_is_read() {
     for text in ["", "Gi", "1x", "1.2.3"] {
         assert_eq!(thousandths(text), None, "{text}");
     }
+}
+
+#[test]
+fn disk_and_huge_pages_are_bytes_like_memory() {
+    let names = ["ephemeral-storage", "example.com/FPGA", "hugepages-2Mi", "memory", GPU];
+    let read = amounts(names.map(|name| (name.into(), Quantity(2000))).into());
+    let wanted = [
+        ("ephemeral-storage", 2),
+        ("example.com/fpga", 2 * UNIT),
+        ("hugepages-2mi", 2),
+        ("memory", 2),
+        ("gpu", 2 * UNIT),
+    ];
+    assert!(read.iter().map(|(name, amount)| (name.as_str(), *amount)).eq(wanted), "{read:?}");
 }
