@@ -46,8 +46,8 @@ fn a_script_runs_as_it_was_submitted() {
     assert_has(&rig.job(2), json!({"name": "job.sh"}));
     assert_eq!(rig.ok("run --script job.sh"), "second\n");
     assert_eq!(rig.shell("ls state/scripts").ok(), "");
-    rig.allot("submit --script absent").fails(&["cannot read the script absent"]);
-    rig.allot("submit --script /dev/zero").fails(&["at most 1048576 bytes"]);
+    rig.allot("submit --script absent").fails(&["absent: cannot be read"]);
+    rig.allot("submit --script /dev/zero").fails(&["limit of 1 MiB"]);
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod cli;
 mod cluster;
 mod console;
 mod engine;
+#[cfg(test)]
+mod fuzz;
 mod journal;
 mod serve;
 mod sinks;

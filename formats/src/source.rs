@@ -2,11 +2,14 @@
 
 use crate::Error;
 use crate::units::Size;
-use flate2::read::MultiGzDecoder;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
+
+const GZIP_MARK: &[u8] = &[0x1f, 0x8b];
 
 pub(crate) struct Source {
     pub name: String,
@@ -14,11 +17,12 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// Reads at most one byte past `max_bytes`, unpacking a file that ends in `.gz`.
+    /// Reads at most one byte past `max_bytes`.
     pub fn read(path: &Path, max_bytes: usize) -> Result<Self, Error> {
-        let name = path.display().to_string();
-        let bytes = read_bytes(path, max_bytes as u64 + 1)
-            .map_err(|cause| Error::new(&name, None, format!("cannot be read: {cause}")))?;
+        let (name, mut bytes) = (path.display().to_string(), vec![]);
+        unpacked(path)
+            .and_then(|reader| reader.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|cause| unreadable(&name, &cause))?;
         check_size(&name, bytes.len(), max_bytes)?;
         Ok(Self { name, bytes })
     }
@@ -30,14 +34,22 @@ impl Source {
     }
 }
 
-fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let packed = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
-    let reader: Box<dyn Read> =
-        if packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let mut bytes = vec![];
-    reader.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
+/// What [`Source::text`] would give, for a file that is too large to hold.
+pub(crate) fn stream(path: &Path) -> io::Result<impl BufRead> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
+    Ok(BufReader::with_capacity(64 << 10, decoder.build(unpacked(path)?)))
+}
+
+/// The name says nothing, since a browser may unpack a download and leave its `.gz`.
+fn unpacked(path: &Path) -> io::Result<Box<dyn Read>> {
+    let mut file = BufReader::new(File::open(path)?);
+    let is_packed = file.fill_buf()?.starts_with(GZIP_MARK);
+    Ok(if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
+pub(crate) fn unreadable(file: &str, cause: &io::Error) -> Error {
+    Error::new(file, None, format!("cannot be read: {cause}"))
 }
 
 pub(crate) fn check_size(file: &str, bytes: usize, max_bytes: usize) -> Result<(), Error> {

@@ -6,6 +6,8 @@
 
 mod client;
 pub mod descriptors;
+#[cfg(test)]
+mod fuzz;
 mod limits;
 pub mod machine;
 mod protocol;
@@ -17,4 +19,4 @@ pub use limits::ResourceLimits;
 pub use run::{
     Adopted, Attachment, Enforcement, Exit, Launch, Output, Program, Report, RunId, Running, Usage,
 };
-pub use server::{Process, measure, serve};
+pub use server::{Process, measure, public_cause, serve};

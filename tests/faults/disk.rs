@@ -36,7 +36,7 @@ struct Disk(Client);
 
 impl Disk {
     fn mount(rig: &Client) -> Self {
-        rig.shell("mkdir state && mount -t tmpfs -o size=32m,mode=700 none state").ok();
+        rig.shell("mkdir state && mount -t tmpfs -o size=32m,mode=711 none state").ok();
         Self(rig.clone())
     }
 
@@ -154,4 +154,40 @@ fn a_sync_that_lacks_room_is_waited_out_and_any_other_failure_stops_the_daemon()
     rig.daemon().await_stderr("cannot sync the journal");
     rig.crash_and_restart();
     assert_has(&rig.json("jobs"), json!([{"state": "running"}]));
+}
+
+#[test]
+fn one_users_runaway_output_leaves_room_for_the_journal_and_for_others() {
+    if !is_root() {
+        return;
+    }
+    in_namespace(|| {
+        let mut rig = Rig::stopped("resources: {cpu: 4}\nstop_grace: 0.2s");
+        let _disk = Disk::mount(&rig);
+        rig.start();
+        let [greedy, other] = [3_000_001, 3_000_002].map(|id| rig.as_user(id, id));
+        greedy.submit("--array 1-3", "exec yes");
+        let number = |script| rig.shell(script).ok().trim().parse::<u64>().unwrap();
+        let free = || number("df -k --output=avail state | tail -1");
+        wait_until("half of the room to go", || number("du -sk state/output | cut -f1") >= free());
+        assert_eq!(other.ok("run seq 100000").lines().count(), 100_000);
+        assert!(free() > 8 << 10);
+        assert_has(&rig.job(1), json!({"running": 3}));
+    });
+}
+
+#[test]
+fn output_takes_no_more_than_its_tasks_memory_on_a_tmpfs_nor_passes_its_ulimit() {
+    in_namespace(|| {
+        let mut rig = Rig::stopped(ONE_CPU);
+        let _disk = Disk::mount(&rig);
+        rig.start();
+        let submit = r#""$0" submit --memory 8Mi --output state/a head -c 20000000 /dev/zero &&
+            ulimit -f 2 && "$0" submit --output b head -c 1000000 /dev/zero"#;
+        rig.shell(submit).ok();
+        rig.ok("wait 1 2");
+        let size = |file| rig.path(file).metadata().unwrap().len();
+        assert!((8 << 20..9 << 20).contains(&size("state/a")), "{}", size("state/a"));
+        assert!(matches!(size("b"), 1024 | 2048), "{}", size("b"));
+    });
 }

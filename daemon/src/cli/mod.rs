@@ -20,7 +20,7 @@ mod reference;
 mod reload;
 mod report;
 mod run;
-mod selector;
+pub mod selector;
 mod simulate;
 mod submit;
 mod terms;

@@ -4,7 +4,7 @@ use super::{Engine, now};
 use crate::cluster::Ticket;
 use crate::journal::Private;
 use crate::view::{JobView, Words};
-use allot_scheduler::{JobId, JobState, JobStatus, Name, Refusal, Scheduler, Submission, Task};
+use allot_scheduler::{JobId, JobStatus, Name, Refusal, Scheduler, Submission, Task};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
 use tokio::sync::oneshot;
@@ -60,14 +60,9 @@ impl Engine {
     pub fn outcomes(&self, submission: &Submission) -> Result<HashMap<JobId, bool>> {
         let awaited = submission.terms().awaits.iter().map(|awaited| awaited.job);
         let jobs: BTreeSet<_> = submission.after.iter().copied().chain(awaited).collect();
-        let finished = (jobs.into_iter())
-            .filter(|&job| self.scheduler.spec(job).is_none())
-            .filter_map(|job| self.journal.finished(job).transpose());
-        finished
-            .map(|finished| {
-                finished.map(|job| (job.status.id, job.status.state == JobState::Succeeded))
-            })
-            .collect()
+        let finished = jobs.into_iter().filter(|&job| self.scheduler.spec(job).is_none());
+        let outcome = |job| Some(self.journal.succeeded(job).transpose()?.map(|it| (job, it)));
+        finished.filter_map(outcome).collect()
     }
 
     pub fn submit(
@@ -76,8 +71,12 @@ impl Engine {
         private: Private,
     ) -> Result<Result<JobId, Refusal>> {
         self.journal.require_room()?;
+        self.check_allowance(private.uid)?;
         let outcomes = self.outcomes(&submission)?;
         let outcome = admit(&mut self.scheduler, submission, &outcomes);
+        if let Ok(job) = outcome {
+            self.charge(job, self.scheduler.now(), &private);
+        }
         if let (Ok(job), Some(number)) = (&outcome, private.client) {
             self.expect_client(*job, Ticket { uid: private.uid, number });
         }

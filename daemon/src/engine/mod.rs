@@ -1,5 +1,6 @@
 //! The one thread that owns the scheduler: it applies inputs, writes the events, and acts on them.
 
+mod allowance;
 mod clock;
 mod commit;
 mod controls;
@@ -61,6 +62,7 @@ pub struct Engine {
     /// Ends that the cluster may forget once they are durable.
     unacknowledged: Vec<TaskId>,
     watchers: HashMap<JobId, Vec<oneshot::Sender<()>>>,
+    allowances: allowance::Allowances,
     stopped: bool,
     /// Nothing is placed or preempted, since the cluster's state is not known.
     paused: bool,
@@ -119,7 +121,12 @@ impl Engine {
         }
     }
 
-    fn task_ended(&mut self, time: Time, task: TaskId, exit: Exit, usage: Usage) {
+    fn task_ended(&mut self, time: Time, task: TaskId, mut exit: Exit, usage: Usage) {
+        if let Exit::CannotStart(cause) = &mut exit
+            && let Some(job) = self.scheduler.spec(task.job)
+        {
+            *cause = allot_runner::public_cause(cause, &job.name).into();
+        }
         self.journal.add_usage(task.job, usage);
         if usage.cut_outputs > 0 {
             tracing::warn!(

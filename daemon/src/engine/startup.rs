@@ -86,6 +86,7 @@ pub fn start(
             after_sync: Vec::new(),
             unacknowledged: Vec::new(),
             watchers: HashMap::new(),
+            allowances: Default::default(),
             stopped: false,
             paused: config.kubernetes.is_some(),
         };
@@ -93,6 +94,7 @@ pub fn start(
             return Ok(engine);
         }
         engine.follow_clock();
+        engine.charge_live_jobs();
         for (task, exit, usage) in ended {
             engine.task_ended(now(), task, exit, usage);
         }

@@ -219,6 +219,11 @@ pub(super) fn finished(db: &Connection, job: JobId) -> Result<Option<Finished>> 
     summary.map(|summary| blob::decode(&summary)).transpose()
 }
 
+pub(super) fn succeeded(db: &Connection, job: JobId) -> Result<Option<bool>> {
+    let sql = "SELECT state = 'succeeded' FROM jobs WHERE id = ? AND state IS NOT NULL";
+    Ok(db.prepare_cached(sql)?.query_row([row_id(job)], |row| row.get(0)).optional()?)
+}
+
 /// Newest first.
 pub(super) fn list(db: &Connection, filter: &JobFilter) -> Result<Vec<Listed>> {
     let (ids, among) = match &filter.ids {

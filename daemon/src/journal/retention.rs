@@ -113,7 +113,7 @@ impl Sweep<'_> {
         self.for_each(sql, &unused)
     }
 
-    /// Removes the output of the jobs that finished first, until the rest fits in `room`.
+    /// Removes the oldest output of whichever user keeps most, until the rest fits in `room`.
     fn trim_output(&self, room: u64, finished_by: Time) -> Result<()> {
         let unmeasured = self.rows::<(u64, Time)>(
             "SELECT id, submitted FROM jobs WHERE finished IS NOT NULL AND output_bytes IS NULL",
@@ -134,10 +134,14 @@ impl Sweep<'_> {
         if excess == 0 {
             return Ok(());
         }
-        let sql = "SELECT id, submitted, output_bytes FROM jobs WHERE output_bytes > 0 AND finished < ? ORDER BY finished";
-        for (job, submitted, bytes) in self.rows::<(u64, Time, u64)>(sql, [finished_by])? {
-            remove_folder(&self.state_dir.output(JobId(job), submitted))?;
-            self.for_each("UPDATE jobs SET output_bytes = 0 WHERE id = ?", &[(job,)])?;
+        let sql = "SELECT id, submitted, output_bytes, finished FROM jobs WHERE output_bytes > 0
+            ORDER BY sum(output_bytes) OVER (PARTITION BY user ORDER BY finished DESC, id DESC) DESC";
+        for (job, submitted, bytes, finished) in self.rows::<(u64, Time, u64, Time)>(sql, [])? {
+            // What is still in its grace goes later, and must not cost others theirs meanwhile.
+            if finished < finished_by {
+                remove_folder(&self.state_dir.output(JobId(job), submitted))?;
+                self.for_each("UPDATE jobs SET output_bytes = 0 WHERE id = ?", &[(job,)])?;
+            }
             excess = excess.saturating_sub(bytes);
             if excess == 0 {
                 break;

@@ -3,7 +3,7 @@ use super::page::OpenPage;
 use super::{Reader, Seq, blob, damage, mark, schema};
 use crate::cluster::Ticket;
 use allot_runner::Usage;
-use allot_scheduler::{Event, JobId, Name, Names, Scheduler, Time};
+use allot_scheduler::{Event, JobId, JobState, Name, Names, Scheduler, Time};
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use rusqlite::{Connection, params};
@@ -223,14 +223,25 @@ impl Writer {
     }
 
     pub fn finished(&self, job: JobId) -> Result<Option<Finished>> {
-        let uncommitted = self.changes.iter().find_map(|change| match change {
-            Change::Finished { finished, .. } if finished.status.id == job => Some(finished),
-            _ => None,
-        });
-        match uncommitted {
-            Some(finished) => Ok(Some(Finished::clone(finished))),
+        match self.just_finished(job) {
+            Some(finished) => Ok(Some(finished.clone())),
             None => jobs::finished(&self.db.lock(), job),
         }
+    }
+
+    /// Of a finished job. It does not read the summary, which may be large.
+    pub fn succeeded(&self, job: JobId) -> Result<Option<bool>> {
+        match self.just_finished(job) {
+            Some(finished) => Ok(Some(finished.status.state == JobState::Succeeded)),
+            None => jobs::succeeded(&self.db.lock(), job),
+        }
+    }
+
+    fn just_finished(&self, job: JobId) -> Option<&Finished> {
+        self.changes.iter().find_map(|change| match change {
+            Change::Finished { finished, .. } if finished.status.id == job => Some(&**finished),
+            _ => None,
+        })
     }
 }
 

@@ -10,7 +10,7 @@ pub use jobs::Jobs;
 pub use actions::{Action, Change, Maintenance};
 
 use crate::Error;
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::yaml::Document;
 use allot_scheduler::{Millis, NodeSpec, Submission};
 use smallvec::SmallVec;
@@ -19,8 +19,6 @@ use std::fmt;
 use std::path::Path;
 
 pub const MAX_YAML_BYTES: usize = 32 << 20;
-/// Once unpacked.
-pub const MAX_TRACE_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
@@ -82,8 +80,9 @@ impl Workload {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         if path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".swf") {
-            let source = Source::read(path, MAX_TRACE_BYTES)?;
-            return Self::parse_swf(&source.text(), &source.name);
+            let name = path.display().to_string();
+            let text = source::stream(path).map_err(|cause| source::unreadable(&name, &cause))?;
+            return swf::workload(text, &name);
         }
         let source = Source::read(path, MAX_YAML_BYTES)?;
         Self::parse(&source.text(), &source.name)
@@ -94,6 +93,6 @@ impl Workload {
     }
 
     pub fn parse_swf(text: &str, file_name: &str) -> Result<Self, Error> {
-        swf::workload(text, file_name)
+        swf::workload(text.as_bytes(), file_name)
     }
 }

@@ -2,12 +2,16 @@
 
 use super::jobs::{Jobs, Source};
 use super::{Job, Run, Skip, Workload};
-use crate::Error;
-use crate::units::{MAX_DURATION, quoted, thousandths};
+use crate::units::{MAX_DURATION, Size, quoted, thousandths};
+use crate::{Error, source};
 use allot_scheduler::{Amounts, Group, Identity, MAX_AMOUNT, Millis, Name, NodeSpec, Submission};
 use smallvec::smallvec;
 use std::collections::BTreeMap;
+use std::io::BufRead;
 
+/// Once unpacked.
+const MAX_BYTES: usize = 512 << 20;
+const MAX_LINE_BYTES: usize = 64 << 10;
 const MAX_JOBS: usize = 5_000_000;
 const COLUMNS: usize = 18;
 
@@ -22,11 +26,9 @@ const REQUESTED_TIME: usize = 9;
 const USER: usize = 12;
 const GROUP: usize = 13;
 
-pub(super) fn workload(text: &str, file: &str) -> Result<Workload, Error> {
+pub(super) fn workload(text: impl BufRead, file: &str) -> Result<Workload, Error> {
     let mut trace = Trace::default();
-    for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
-        trace.read(line.trim()).map_err(|cause| Error::new(file, Some(number), cause))?;
-    }
+    each_line(text, file, |line| trace.read(line.trim()))?;
     let Trace { mut jobs, skipped, max_procs, max_nodes } = trace;
     if jobs.is_empty() && skipped.is_empty() {
         return Err(Error::new(file, None, "the trace has no rows"));
@@ -39,6 +41,46 @@ pub(super) fn workload(text: &str, file: &str) -> Result<Workload, Error> {
         vec![NodeSpec { name: "machine".into(), resources: cpus(count), ..NodeSpec::default() }];
     jobs.sort_by_key(|job| job.at);
     Ok(Workload { nodes, jobs: Jobs(Source::Trace(jobs)), drains: Vec::new(), skipped })
+}
+
+/// Holds little more than one line at a time. A line may end in LF, CRLF or CR.
+fn each_line(
+    mut text: impl BufRead,
+    file: &str,
+    mut read: impl FnMut(&str) -> Result<(), String>,
+) -> Result<(), Error> {
+    let (mut held, mut number, mut total) = (Vec::new(), 0, 0);
+    loop {
+        let piece = text.fill_buf().map_err(|cause| source::unreadable(file, &cause))?;
+        let count = piece.len();
+        held.extend_from_slice(piece);
+        text.consume(count);
+        total += count;
+        source::check_size(file, total, MAX_BYTES)?;
+        // A last CR may be half of a line's end.
+        let settled = held.strip_suffix(b"\r").unwrap_or(&held);
+        let end = settled.iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1);
+        let whole =
+            if count == 0 || held.len() - end > MAX_LINE_BYTES + 1 { held.len() } else { end };
+        let lines = String::from_utf8_lossy(&held[..whole]);
+        for line in
+            lines.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+        {
+            number += 1;
+            let outcome = match line.len() {
+                ..=MAX_LINE_BYTES => read(line),
+                _ => Err(format!(
+                    "the line is longer than the limit of {}",
+                    Size(MAX_LINE_BYTES as u64)
+                )),
+            };
+            outcome.map_err(|cause| Error::new(file, Some(number), cause))?;
+        }
+        held.drain(..whole);
+        if count == 0 {
+            return Ok(());
+        }
+    }
 }
 
 #[derive(Default)]

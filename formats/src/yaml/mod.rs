@@ -2,7 +2,6 @@
 
 mod flow;
 mod node;
-mod spelling;
 mod syntax;
 mod tree;
 mod values;
@@ -17,22 +16,17 @@ const EXPANSION: usize = 4;
 
 pub(crate) struct Document<'a> {
     file: &'a str,
-    text: &'a str,
     root: Node,
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str, file: &'a str, max_bytes: usize) -> Result<Self, Error> {
+    pub fn parse(text: &str, file: &'a str, max_bytes: usize) -> Result<Self, Error> {
         source::check_size(file, text.len(), max_bytes)?;
         let text = text.trim_start_matches('\u{feff}');
         syntax::screen(file, text)?;
-        let malformed = |error| syntax::explain(file, text, &error);
-        let mut root = tree::build(text, max_bytes * EXPANSION).map_err(malformed)?;
-        if root.is_null() {
-            return Err(Error::new(file, None, "the file is empty"));
-        }
-        spelling::restore(text, &mut root).map_err(malformed)?;
-        let mut document = Self { file, text, root };
+        let root = tree::build(text, file, max_bytes * EXPANSION)?;
+        let root = root.ok_or_else(|| Error::new(file, None, "the file is empty"))?;
+        let mut document = Self { file, root };
         document.read(Node::check_text_and_keys)?;
         document.root.merge().map_err(|problem| document.locate(problem))?;
         Ok(document)
@@ -42,12 +36,12 @@ impl<'a> Document<'a> {
         read(&self.root).map_err(|problem| self.locate(problem))
     }
 
-    /// Finds the line and the key. This parses the text again.
+    /// Finds the line and the key.
     pub fn locate(&self, problem: Problem) -> Error {
         let path = self.root.path_to(problem.place).unwrap_or_default();
         Error {
             key: path.strip_prefix('.').map(String::from),
-            ..Error::new(self.file, tree::line_of(self.text, problem.place), problem.cause)
+            ..Error::new(self.file, Some(problem.place.line as usize), problem.cause)
         }
     }
 }

@@ -6,8 +6,13 @@ use std::collections::HashSet;
 
 const MERGE_KEY: &str = "<<";
 
-/// A node's position in reading order.
-pub(super) type Place = usize;
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Place {
+    /// No two nodes have the same.
+    pub order: u32,
+    pub line: u32,
+}
+
 pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 
 /// An error that does not know its line and key yet.
@@ -28,10 +33,11 @@ pub(super) enum Content {
     Map(Vec<(Name, Node)>),
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Scalar {
     Null,
-    /// What YAML takes for a number or a boolean.
-    Literal,
+    /// Without quotes, so it may be a number or a boolean.
+    Plain,
     Text,
 }
 

@@ -114,7 +114,7 @@ impl Node {
         match &self.content {
             Content::Scalar(Scalar::Null, _) => Json::Null,
             Content::Scalar(Scalar::Text, text) => text.as_str().into(),
-            Content::Scalar(Scalar::Literal, text) => match serde_yaml::from_str(text) {
+            Content::Scalar(Scalar::Plain, text) => match serde_yaml::from_str(text) {
                 Ok(literal @ (Json::Bool(_) | Json::Number(_))) => literal,
                 _ => text.as_str().into(),
             },

@@ -1,7 +1,9 @@
 mod config;
+mod fuzz;
 mod jobs;
 mod manual;
 mod schema;
+mod scripts;
 mod units;
 mod workloads;
 mod yaml;

@@ -27,6 +27,7 @@ use rustix::io::Errno;
 use self::daemon::Daemon;
 use self::detach::Signals;
 pub use self::process::Process;
+pub use self::spawn::public_cause;
 use self::tasks::Tasks;
 pub use self::usage::measure;
 use crate::protocol::SOCKET;

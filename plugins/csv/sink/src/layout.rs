@@ -94,6 +94,6 @@ fn yarn_line(record: &Record) -> Result<Vec<u8>> {
 
 /// Keeps a name on its line, and keeps a spreadsheet from running it as a formula.
 fn as_text(name: &str) -> String {
-    let name = name.replace(char::is_control, " ");
+    let name = name.replace(allot_plugin_api::file::is_unsafe, " ");
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
 }

@@ -78,11 +78,8 @@ impl Display for Plain<'_> {
         if self.0.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
             return f.write_str(self.0);
         }
-        let acts = |c: char| {
-            c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        };
         let mut written = 0;
-        for (at, acting) in self.0.match_indices(acts) {
+        for (at, acting) in self.0.match_indices(allot_plugin_api::file::is_unsafe) {
             write!(f, "{}{}", &self.0[written..at], acting.escape_default())?;
             written = at + acting.len();
         }

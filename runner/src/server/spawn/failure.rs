@@ -5,6 +5,16 @@ use nix::errno::Errno;
 use super::child::{Plan, Step};
 use crate::Exit;
 
+const CANNOT_RUN: &str = "cannot run ";
+
+/// The cause of a failed start as anyone may see it: without the program, unless that is the job's name.
+pub fn public_cause(cause: &str, job_name: &str) -> String {
+    match cause.strip_prefix(CANNOT_RUN).and_then(|rest| rest.rsplit_once(": ")) {
+        Some((program, why)) if program != job_name => format!("{CANNOT_RUN}its program: {why}"),
+        _ => cause.into(),
+    }
+}
+
 /// The message names no argument and no value from the environment, which are private.
 pub fn explain(plan: &Plan, step: Step, errno: i32) -> Exit {
     let errno = Errno::from_raw(errno);
@@ -18,7 +28,7 @@ pub fn explain(plan: &Plan, step: Step, errno: i32) -> Exit {
         Step::Relay => "cannot set up the output",
         Step::Attach => "cannot take the client's input or terminal",
         Step::SetLimits => "cannot set the resource limits",
-        Step::Exec => &format!("cannot run {}", program_name(plan)),
+        Step::Exec => &format!("{CANNOT_RUN}{}", program_name(plan)),
     };
     let cause = match (step, errno) {
         (Step::Exec, Errno::ENOENT) => "not found".into(),

@@ -4,6 +4,7 @@
 //! goes on at once. So starts overlap, and one that hangs holds up no other.
 #![allow(unsafe_code)]
 
+mod bounds;
 mod child;
 mod failure;
 mod image;
@@ -24,6 +25,7 @@ use std::time::Duration;
 use syscalls::{Sysno, syscall};
 
 use self::child::{Plan, Progress, SHELL, Step};
+pub use self::failure::public_cause;
 pub use self::image::Image;
 use self::image::{assignment, c_string};
 pub use self::relay::{FINISH, GIVE_UP, Relay};

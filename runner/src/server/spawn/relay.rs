@@ -13,12 +13,14 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, RecvFlags, SocketFlags, SocketType};
-use rustix::process::{DumpableBehavior, Gid, Signal, Uid};
+use rustix::process::{DumpableBehavior, Gid, Resource, Signal, Uid};
 use syscalls::{Sysno, syscall};
 
-use super::image::Identity;
+use super::bounds::Bounds;
+use super::image::Image;
 use super::spool::Spool;
 use crate::descriptors;
+use crate::protocol::Start;
 use crate::server::process::Process;
 
 /// Tells a relay that its task is gone. A pipe that was handed to an outsider may never close.
@@ -43,7 +45,8 @@ struct Stream {
 }
 
 impl Relay {
-    pub fn start(identity: Option<&Identity>) -> io::Result<Self> {
+    pub fn start(start: &Start, image: &Image) -> io::Result<Self> {
+        let bounds = Bounds::of(start, image)?;
         let (family, kind) = (AddressFamily::UNIX, SocketType::SEQPACKET);
         let (socket, inbox) = rustix::net::socketpair(family, kind, SocketFlags::CLOEXEC, None)?;
         let orders = [FINISH, GIVE_UP]
@@ -55,8 +58,8 @@ impl Relay {
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                let outcome = isolate(&inbox, &orders, identity)
-                    .and_then(|[inbox, orders]| relay(receive(inbox)?, orders));
+                let outcome = isolate(&inbox, &orders, image)
+                    .and_then(|[inbox, orders]| relay(receive(inbox, bounds)?, orders));
                 // SAFETY: it ends this process without dropping what is the runner's.
                 unsafe { libc::_exit((!outcome.unwrap_or(false)).into()) }
             }
@@ -69,7 +72,7 @@ impl Relay {
 fn isolate(
     inbox: &OwnedFd,
     orders: &SignalFd,
-    identity: Option<&Identity>,
+    image: &Image,
 ) -> io::Result<[BorrowedFd<'static>; 2]> {
     rustix::stdio::dup2_stdin(inbox)?;
     rustix::stdio::dup2_stdout(orders)?;
@@ -77,7 +80,10 @@ fn isolate(
     unsafe { syscall!(Sysno::close_range, 3, u32::MAX, 0) }
         .map_err(|errno| io::Error::from_raw_os_error(errno.into_raw()))?;
     rustix::thread::set_name(c"allot-output")?;
-    if let Some(identity) = identity {
+    for &(resource, limit) in image.limits.iter().filter(|(it, _)| *it == Resource::Fsize) {
+        rustix::process::setrlimit(resource, limit)?;
+    }
+    if let Some(identity) = &image.identity {
         // It writes with the user's rights and quota. The real id stays, so the user cannot stop it.
         rustix::thread::set_thread_groups(&identity.groups)?;
         rustix::thread::set_thread_res_gid(Gid::ROOT, Gid::from_raw(identity.gid), Gid::ROOT)?;
@@ -88,7 +94,7 @@ fn isolate(
     Ok([rustix::stdio::stdin(), rustix::stdio::stdout()])
 }
 
-fn receive(inbox: BorrowedFd) -> io::Result<Vec<Stream>> {
+fn receive(inbox: BorrowedFd, bounds: Bounds) -> io::Result<Vec<Stream>> {
     let mut streams = Vec::new();
     loop {
         let mut files = Vec::new();
@@ -97,10 +103,10 @@ fn receive(inbox: BorrowedFd) -> io::Result<Vec<Stream>> {
         }
         let mut files = files.into_iter().map(File::from);
         streams.extend(
-            files
-                .next()
-                .zip(files.next())
-                .map(|(pipe, file)| Stream { pipe: Some(pipe), spool: Spool::new(file) }),
+            files.next().zip(files.next()).map(|(pipe, file)| Stream {
+                pipe: Some(pipe),
+                spool: Spool::new(bounds.on(file)),
+            }),
         );
     }
 }

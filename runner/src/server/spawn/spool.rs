@@ -1,21 +1,22 @@
 //! An output file, and what a full disk has not taken yet. The file never has a hole: it is always
 //! the beginning of what the task wrote.
 
-use std::fs::File;
 use std::io::{ErrorKind, Write};
+
+use super::bounds::Bounded;
 
 /// Past this the task's pipe is not read, so its writes wait.
 const MOST_HELD: usize = 4 << 20;
 
 pub struct Spool {
-    file: File,
+    file: Bounded,
     held: Vec<u8>,
     /// After an error that no room will mend, the rest is dropped and the task goes on.
     is_cut: bool,
 }
 
 impl Spool {
-    pub fn new(file: File) -> Self {
+    pub fn new(file: Bounded) -> Self {
         Self { file, held: Vec::new(), is_cut: false }
     }
 

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::rc::Rc;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::Uid;
 
 use super::Tasks;
 use super::leftovers::LEFTOVER_GRACE;
@@ -17,6 +18,11 @@ use crate::{Exit, RunId};
 
 /// Each holds a descriptor of the runner's.
 const MOST_PER_TASK: usize = 64;
+const MOST_PER_USER: usize = 256;
+
+fn uid_of(caller: BorrowedFd) -> Option<Uid> {
+    rustix::net::sockopt::socket_peercred(caller).ok().map(|peer| peer.uid)
+}
 
 impl Tasks {
     /// `start` names the host.
@@ -35,6 +41,13 @@ impl Tasks {
             if self.guests_of(host).count() >= MOST_PER_TASK {
                 let why = format!("a task takes at most {MOST_PER_TASK} commands at once");
                 return Err(Exit::Refused(why));
+            }
+            let (user, most) =
+                (uid_of(caller.as_fd()), MOST_PER_USER.min(shortage::allowance().div_ceil(2)));
+            if self.caller_fds().filter(|other| uid_of(*other) == user).count() >= most {
+                return Err(Exit::Refused(format!(
+                    "a user may have at most {most} such commands at once"
+                )));
             }
             if self.guests.len() >= shortage::allowance() {
                 return Err(Exit::Refused("the runner has no descriptor to spare".into()));

@@ -240,7 +240,7 @@ impl Tasks {
             .transpose()
             .map_err(|error| Exit::Refused(format!("cannot make the task's cgroup: {error}")))?
             .unzip();
-        let relay = start.output.as_ref().map(|_| Relay::start(image.identity.as_ref()));
+        let relay = start.output.as_ref().map(|_| Relay::start(start, &image));
         let relay = relay
             .transpose()
             .map_err(|error| Exit::Refused(format!("cannot set up the output: {error}")))?;
