@@ -14,6 +14,11 @@ use rustix::net::{
 pub const MOST: usize = 16;
 const SPACE: usize = rustix::cmsg_space!(ScmRights(MOST));
 
+/// Whether the process or the machine has no descriptor left.
+pub fn is_shortage(error: &std::io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE))
+}
+
 /// Neither waits nor allocates. The files go with the first byte.
 pub fn send(socket: impl AsFd, bytes: &[u8], files: &[BorrowedFd]) -> Result<usize> {
     let mut space = [MaybeUninit::uninit(); SPACE];

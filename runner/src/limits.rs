@@ -1,8 +1,13 @@
 //! The resource limits of a process, as `ulimit` shows them.
 
-use procfs::process::{Limit, LimitValue};
+use std::io;
+
+use procfs::ProcError;
+use procfs::process::{Limit, LimitValue, Process};
 use rustix::process::{Resource, Rlimit};
 use serde::{Deserialize, Serialize};
+
+use crate::descriptors::is_shortage;
 
 use Resource::*;
 const RESOURCES: [Resource; 16] = [
@@ -17,9 +22,13 @@ pub struct ResourceLimits(Vec<(Option<u64>, Option<u64>)>);
 impl ResourceLimits {
     /// As the kernel has them, if the process is wholly this user's. One that has gone may have
     /// left its pid to another user's, and a setuid program may have raised them.
-    pub fn of(pid: i32, uid: u32) -> Option<Self> {
-        let process = procfs::process::Process::new(pid).ok()?;
-        let (all, status) = (process.limits().ok()?, process.status().ok()?);
+    pub fn of(pid: i32, uid: u32) -> io::Result<Option<Self>> {
+        let read = |process: Process| Ok((process.limits()?, process.status()?));
+        let (all, status) = match Process::new(pid).and_then(read) {
+            Err(ProcError::Io(error, _)) if is_shortage(&error) => return Err(error),
+            Err(_) => return Ok(None),
+            Ok(found) => found,
+        };
         let value = |value| if let LimitValue::Value(value) = value { Some(value) } else { None };
         let limits = [
             all.max_cpu_time,
@@ -40,7 +49,7 @@ impl ResourceLimits {
             all.max_realtime_timeout,
         ];
         let pair = |limit: Limit| (value(limit.soft_limit), value(limit.hard_limit));
-        ([status.euid, status.suid] == [uid; 2]).then(|| Self(limits.map(pair).into()))
+        Ok(([status.euid, status.suid] == [uid; 2]).then(|| Self(limits.map(pair).into())))
     }
 
     /// What a child of this process must set. None is above this process's hard limit.
@@ -63,9 +72,9 @@ mod tests {
     #[test]
     fn limits_are_read_only_from_the_users_own_process() {
         let (pid, uid) = (std::process::id() as i32, rustix::process::geteuid().as_raw());
-        let own = ResourceLimits::of(pid, uid).unwrap();
+        let own = ResourceLimits::of(pid, uid).unwrap().unwrap();
         assert_eq!((own.0.len(), own.changes()), (RESOURCES.len(), Vec::new()));
-        assert_eq!(ResourceLimits::of(pid, uid + 1), None);
+        assert_eq!(ResourceLimits::of(pid, uid + 1).unwrap(), None);
     }
 
     #[test]

@@ -18,6 +18,33 @@ fn lead(rig: &Rig) -> std::ops::RangeInclusive<i64> {
 }
 
 #[test]
+fn a_step_forward_counts_against_no_time_limit_and_no_grace() {
+    let mut rig = Rig::with_shim(&format!("{NO_SINKS}stop_grace: 30m"));
+    let gate = rig.gate();
+    let limited = rig.submit("--time 30m --signal TERM@20m", &gate.to_string());
+    let stopping = rig.submit("", &format!("trap '' TERM; echo up > up; {gate}; echo done > done"));
+    rig.await_file("up", "up");
+    rig.post(&format!("jobs/{stopping}/cancel"), &json!({})).unwrap();
+
+    rig.order("offset", HOUR);
+    assert!(lead(&rig).contains(&HOUR));
+    rig.stop(Signal::KILL);
+    rig.order("offset", DAY);
+    rig.start_with_shim();
+    assert!(lead(&rig).contains(&DAY));
+    rig.crash_and_restart();
+
+    gate.open();
+    rig.ok(&format!("wait {limited}"));
+    rig.await_file("done", "done");
+    let steps = rig.history("--type clock_stepped");
+    let hours = steps.iter().map(|step| (step["seconds"].as_f64().unwrap() / 3_600.0).round());
+    assert_eq!(hours.collect::<Vec<_>>(), [1.0, 23.0]);
+    let end = &rig.history(&format!("--job {limited} --type task_ended"))[0];
+    assert!(end["seconds"].as_f64().unwrap() < 1_800.0, "{end}");
+}
+
+#[test]
 fn a_step_forward_removes_no_history() {
     let mut rig = Rig::with_shim(NO_SINKS);
     rig.ok("run echo kept");

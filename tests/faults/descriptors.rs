@@ -52,7 +52,12 @@ fn the_daemon_rests_and_then_catches_up() {
     drop(shortage);
 
     let late = late.finish();
-    assert!(late.stdout == "late\n" || late.status == Some(1), "{late:?}");
+    assert!(
+        late.stdout == "late\n"
+            || late.stderr.contains("open files")
+            || late.stderr.contains("unable to open"),
+        "{late:?}"
+    );
     rig.ok("wait all");
     assert_eq!(rig.read("second"), "ran\n");
     assert_sinks_complete(&rig);

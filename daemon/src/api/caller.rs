@@ -43,9 +43,9 @@ impl Peer {
     /// The kernel is asked and not the client, so that nobody gains a limit through the daemon.
     fn read_limits(&self) -> anyhow::Result<ResourceLimits> {
         match self.0.and_then(|peer| Some((peer.pid()?, peer.uid()))) {
-            Some((pid @ 1.., uid)) if crate::state_dir::is_root() => ResourceLimits::of(pid, uid)
+            Some((pid @ 1.., uid)) if crate::state_dir::is_root() => ResourceLimits::of(pid, uid)?
                 .context("cannot read your resource limits: the process that connected has ended, or is setuid"),
-            Some((pid @ 1.., uid)) => Ok(ResourceLimits::of(pid, uid).unwrap_or_default()),
+            Some((pid @ 1.., uid)) => Ok(ResourceLimits::of(pid, uid)?.unwrap_or_default()),
             // It is outside the daemon's container.
             _ => Ok(ResourceLimits::default()),
         }

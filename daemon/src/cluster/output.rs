@@ -1,7 +1,6 @@
 //! The files that hold tasks' output, in a folder for each job that belongs to the job's user.
 
 use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -60,12 +59,12 @@ impl OutputFile {
     }
 }
 
-/// What its owner has removed or closed off counts as absent. What the daemon lacks the descriptors
-/// or the memory to open is there all the same, so that stays an error.
+/// What its owner has removed or closed off counts as absent. What the daemon has no descriptor for
+/// is there all the same, so that stays an error.
 pub fn unless_short<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome.as_ref().err().and_then(Errno::from_io_error) {
-        Some(errno @ (Errno::MFILE | Errno::NFILE | Errno::NOMEM)) => Err(errno.into()),
-        _ => Ok(outcome.ok()),
+    match outcome {
+        Err(error) if allot_runner::descriptors::is_shortage(&error) => Err(error),
+        outcome => Ok(outcome.ok()),
     }
 }
 

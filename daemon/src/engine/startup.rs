@@ -93,7 +93,7 @@ pub fn start(
         if saved {
             return Ok(engine);
         }
-        engine.follow_clock();
+        engine.take_step();
         engine.charge_live_jobs();
         for (task, exit, usage) in ended {
             engine.task_ended(now(), task, exit, usage);

@@ -73,9 +73,17 @@ impl Steps {
 
 impl Engine {
     pub(super) fn follow_clock(&mut self) {
-        if let Some(by) = clock::take_step() {
-            self.steps.taken.push((now(), by));
-            self.steps.is_unsaved = true;
+        if self.take_step() {
+            self.decide(None);
         }
+    }
+
+    /// Returns whether there was one. The scheduler has yet to decide on it.
+    pub(super) fn take_step(&mut self) -> bool {
+        let Some(by) = clock::take_step() else { return false };
+        self.steps.taken.push((now(), by));
+        self.steps.is_unsaved = true;
+        self.scheduler.clock_stepped(now(), by);
+        true
     }
 }

@@ -70,6 +70,7 @@ pub fn jobs_of(event: &Event) -> [Option<JobId>; 2] {
         Event::Configured(_)
         | Event::NodesChanged { .. }
         | Event::ResourcesNamed { .. }
+        | Event::ClockStepped { .. }
         | Event::QueueCreated { .. }
         | Event::QueueRemoved { .. }
         | Event::JobRejected { .. }

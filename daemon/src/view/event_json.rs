@@ -59,6 +59,7 @@ kinds! {
     StopRefused => "stop_refused",
     ShieldLifted => "shield_lifted",
     ResourcesNamed => "resources_named",
+    ClockStepped => "clock_stepped",
     JobHeld => "job_held",
     JobReleased => "job_released",
     DependencyMet => "dependency_met",
@@ -122,6 +123,7 @@ impl<'a> EventView<'a> {
             Event::Configured(_)
             | Event::NodesChanged { .. }
             | Event::ResourcesNamed { .. }
+            | Event::ClockStepped { .. }
             | Event::Drained(_)
             | Event::DrainNeared { .. }
             | Event::DrainBegan { .. }
@@ -193,6 +195,7 @@ impl<'a> EventView<'a> {
                 put_task(map, *task)?;
                 put!(map, "cause": cause);
             }
+            Event::ClockStepped { by } => put!(map, "seconds": seconds(*by)),
             Event::ResourcesNamed { names } => put!(map, "names": names),
             Event::DependencyMet { awaited, .. } => put!(map, "after": awaited.job),
             Event::Drained(drain) => {

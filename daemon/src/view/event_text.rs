@@ -295,6 +295,11 @@ impl<'a> Words<'a> {
                     listed(&present.iter().map(offer).chain(gone).collect::<Vec<_>>())
                 )
             }
+            Event::ClockStepped { by } => write!(
+                f,
+                "the clock stepped forward by {}, which time limits do not count",
+                Elapsed(*by)
+            ),
             Event::ResourcesNamed { names } => write!(f, "the resources are now {}", listed(names)),
             Event::GroupResized { job, group, from, to, added, .. } => match added {
                 Some(new) => write!(

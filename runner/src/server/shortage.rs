@@ -7,8 +7,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use rustix::io::Errno;
 use rustix::process::Resource;
+
+use crate::descriptors::is_shortage;
 
 pub const PAUSE: Duration = Duration::from_millis(100);
 /// Enough for a connection and the files of one request.
@@ -30,10 +31,6 @@ pub fn patiently<T>(mut open: impl FnMut() -> io::Result<T>) -> io::Result<T> {
             outcome => return outcome,
         }
     }
-}
-
-fn is_shortage(error: &io::Error) -> bool {
-    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE))
 }
 
 pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {

@@ -5,10 +5,10 @@ use crate::state::*;
 use crate::*;
 use std::sync::Arc;
 
-/// After the cluster has refused a task this often in a row, the task fails.
-const MAX_REFUSALS: u8 = 6;
-/// Doubles with each refusal.
+/// A start that the cluster refuses is never a failure, or a full disk would fail every waiting task.
 const FIRST_BACKOFF: Millis = 1_000;
+/// The backoff doubles with each refusal in a row, so many times.
+const DOUBLINGS: u8 = 5;
 
 impl Scheduler {
     /// Takes a whole new policy. A queue that it leaves out drains, and nothing that runs is ended.
@@ -138,9 +138,9 @@ impl Scheduler {
                     if job.spec.terms().no_requeue { Fate::Evicted } else { Fate::Preempted }
                 }
                 (None, Exit::Code(0)) => Fate::Succeeded,
-                (_, Exit::Refused(_)) if run.tries.refusals < MAX_REFUSALS => {
-                    Fate::Deferred { until: self.now + (FIRST_BACKOFF << run.tries.refusals) }
-                }
+                (_, Exit::Refused(_)) => Fate::Deferred {
+                    until: self.now + (FIRST_BACKOFF << run.tries.refusals.min(DOUBLINGS)),
+                },
                 (Some(Stop::Regrouped { failed: true }), _) => Fate::Retried,
                 (Some(Stop::Regrouped { failed: false }), _) => Fate::Preempted,
                 // A task whose status was lost may have succeeded, and must not run twice.

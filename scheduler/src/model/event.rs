@@ -192,6 +192,10 @@ pub enum Event {
         owner: Owner,
         node: NodeId,
     },
+    /// The clock jumped forward. Running tasks count as started that much later.
+    ClockStepped {
+        by: Millis,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ mod order;
 mod outages;
 mod pending;
 mod replay;
+mod steps;
 mod tasks;
 mod tree;
 mod waiting;
@@ -93,6 +94,7 @@ impl Scheduler {
             Event::Resumed { node, gpu, .. } => self.change_drain(*node, *gpu, |_| None)?,
             Event::DrainNeared { .. } => self.apply_drain_neared(),
 
+            Event::ClockStepped { by } => self.apply_step(*by)?,
             Event::Configured(policy) => self.apply_policy(policy.clone()),
             Event::NodesChanged { present, gone } => self.apply_nodes(present, gone)?,
             Event::ResourcesNamed { names } => {

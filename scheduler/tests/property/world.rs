@@ -200,6 +200,9 @@ impl World {
         self.now += self.dice.pick(&[0, 0, 1, 300, 1_000, 1_000, 4_000]);
         if self.dice.one_in(200) {
             self.now += 300_000;
+            if self.dice.one_in(2) {
+                self.watched.scheduler.clock_stepped(self.now, 300_000);
+            }
         }
         self.input();
         while self.dice.one_in(3) {

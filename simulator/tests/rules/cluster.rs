@@ -15,15 +15,15 @@ fn a_task_that_cannot_start_does_not_hog_the_turn() {
     assert_eq!(run.scheduler.reasons(refused)[..], [backoff]);
 
     run.end(next, Exit::Code(0));
-    while run.finished(refused).is_none() {
+    for _ in 0..9 {
         run.wait_for_deadline();
         run.end(refused, Exit::Refused("over quota".into()));
     }
+    run.wait_for_deadline();
+    run.end(refused, Exit::Code(0));
     let status = run.finished(refused).unwrap();
-    assert_eq!(status.state, JobState::Failed);
-    assert_eq!(status.waited.spans().collect::<Vec<_>>(), [(Code::Backoff, 63_000)]);
-    let (_, exit, _) = status.mishaps.as_ref().unwrap().failure.clone().unwrap();
-    assert_eq!(exit, Exit::Refused("over quota".into()));
+    assert_eq!(status.state, JobState::Succeeded);
+    assert_eq!(status.waited.spans().collect::<Vec<_>>(), [(Code::Backoff, 31_000 + 5 * 32_000)]);
 }
 
 #[test]
