@@ -43,6 +43,8 @@ impl Rig {
     pub const SERVE: &str = "serve --listen 127.0.0.1:0 --config etc/allot/allot.yaml";
 
     pub fn stopped(config: &str) -> Self {
+        // Other users must read what a test writes, and root takes no configuration that they can write.
+        rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
         let folder = TempDir::new().unwrap();
         // Other users' tasks write here too.
         fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();

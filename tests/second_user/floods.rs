@@ -84,6 +84,8 @@ fn descriptors_that_are_slow_to_close() {
     let Some((rig, owner, _)) = with_few_descriptors() else { return };
     // Stopped, so that the daemon's copies are the last.
     rig.daemon().signal(Signal::STOP);
+    let running = format!("cat /proc/{}/task/*/status | grep '^State:.[^T]'", rig.daemon().id());
+    wait_until("every thread to stop", || rig.shell(&running).stdout.is_empty());
     let send = |socket| {
         let ((slow, other_end), stream) = (slow_to_close(), connect_as(&rig, OTHER, socket));
         allot_runner::descriptors::send(&stream, b"G", &[slow.as_fd()]).unwrap();
@@ -98,7 +100,7 @@ fn descriptors_that_are_slow_to_close() {
 
 #[test]
 fn submissions_with_huge_environments() {
-    let config = format!("{FOUR_CPUS}retention: {{max_size: 1Mi}}");
+    let config = format!("{FOUR_CPUS}retention: {{max_size: 100Mi}}");
     let Some((mut rig, owner, other)) = with_users(&config) else { return };
     let gate = rig.submit("", FOREVER);
     // Counted once for each group, these come to 9 MB a job.
@@ -133,6 +135,26 @@ fn output_past_the_retention_is_taken_from_the_user_who_keeps_most() {
     rig.reload(&format!("{ONE_CPU}retention: {{max_size: 4Mi}}")).ok();
     wait_until("the large output to go", || !large.exists());
     assert_eq!(owner.ok("logs 1"), "kept\n");
+}
+
+#[test]
+fn an_output_folder_of_endless_depth_is_removed_and_its_links_are_not_followed() {
+    let Some((rig, _, other)) = with_users(ONE_CPU) else { return };
+    other.ok("run true");
+    rig.write("kept/file", "kept");
+    let output = rig.path(rig.job(1)["output"].as_str().unwrap());
+    // Each round puts what there is below another thousand levels.
+    let dig = format!(
+        "cd {output:?} && ln -s {:?} link && mkdir a && for _ in $(seq 25); do \
+         mkdir -p b/{levels} && mv a b/{levels} && mv b a; done",
+        rig.path("kept"),
+        levels = "d/".repeat(1_000)
+    );
+    other.shell(&dig).ok();
+    rig.reload(&format!("{ONE_CPU}retention: {{max_age: 1s}}")).ok();
+    wait_until("the folder to go", || !output.exists());
+    assert_eq!(rig.read("kept/file"), "kept");
+    other.ok("run true");
 }
 
 #[test]

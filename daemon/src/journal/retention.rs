@@ -9,9 +9,10 @@ use allot_scheduler::{JobId, Millis, Time};
 use anyhow::Result;
 use parking_lot::Mutex;
 use rusqlite::{Connection, Params};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::process::Command;
 
 /// Output stays this long however large it is, so that its owner can fetch it.
 const OUTPUT_GRACE: Millis = 3_600_000;
@@ -159,10 +160,21 @@ fn folder_bytes(folder: &Path) -> Result<u64> {
 
 /// Its owner may have made that impossible, which must not stop the rest.
 fn remove_folder(folder: &Path) -> Result<()> {
-    unless_short(std::fs::remove_dir_all(folder).inspect_err(|error| {
+    unless_short(remove_tree(folder).inspect_err(|error| {
         if error.kind() != ErrorKind::NotFound {
             tracing::warn!("cannot remove {}: {error}", folder.display());
         }
     }))?;
     Ok(())
+}
+
+/// `remove_dir_all` takes a descriptor and a stack frame for each level, and the owner chooses how many.
+fn remove_tree(folder: &Path) -> io::Result<()> {
+    for entry in std::fs::read_dir(folder)? {
+        std::fs::remove_file(entry?.path()).ok();
+    }
+    std::fs::remove_dir(folder).or_else(|error| {
+        let rm = Command::new("/bin/rm").args(["-rf", "--"]).arg(folder).output()?;
+        if rm.status.success() { Ok(()) } else { Err(error) }
+    })
 }

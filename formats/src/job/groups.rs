@@ -110,13 +110,20 @@ fn group(node: &Node) -> Result<Group<Amounts>> {
     if let Some(array) = node.optional("array", |array| array.parse(units::parse_limited_array))? {
         (group.indexes, group.max_running) = array;
     }
-    node.set("kind", &mut group.kind, Node::name)?;
+    node.set("kind", &mut group.kind, kind)?;
     node.set("time", &mut group.time_limit, |time| time.or_none(Node::positive_duration))?;
     node.set("retries", &mut group.retries, Node::integer)?;
     node.set("leader", &mut group.leader, Node::flag)?;
     let selector = node.optional("selector", Node::labels)?;
     group.selector = selector.filter(|labels| !labels.is_empty()).map(|it| Arc::new(it.into()));
     Ok(group)
+}
+
+/// The two kinds that have a meaning may be in any letter case.
+fn kind(node: &Node) -> Result<Name> {
+    let name = node.name()?;
+    let known = ["map", "reduce"].into_iter().find(|kind| kind.eq_ignore_ascii_case(&name));
+    Ok(known.map_or(name, Name::from))
 }
 
 pub(crate) fn request(group: &Node) -> Result<Amounts> {
@@ -167,7 +174,7 @@ fn several<'a>(list: &'a Node, more_keys: &[&str]) -> Result<Vec<(&'a Node, Grou
 
 /// The positions in the file of the groups that this one waits for.
 fn awaited(group: &Node, kind: &str, kinds: &[&Name]) -> Result<Vec<usize>> {
-    let known_kind = |node: &Node| match node.name()? {
+    let known_kind = |node: &Node| match self::kind(node)? {
         name if kinds.contains(&&name) => Ok(name),
         name => {
             let cause =
@@ -177,6 +184,12 @@ fn awaited(group: &Node, kind: &str, kinds: &[&Name]) -> Result<Vec<usize>> {
     };
     let wanted: BTreeSet<Name> = match group.get("after") {
         Some(after) => after.list(known_kind)?,
+        None if kind == "reduce"
+            && kinds.iter().all(|&it| it != "map")
+            && kinds.iter().any(|&it| it != kind) =>
+        {
+            return Err(group.problem("no group has the kind `map`; say with `after` what this one waits for, or give `after: []`"));
+        }
         None if kind == "reduce" => ["map".into()].into(),
         None => [].into(),
     };

@@ -129,7 +129,8 @@ impl<'a> Row<'a> {
         if row[COLUMNS - 1].is_empty() || fields.next().is_some_and(|more| !more.starts_with(';')) {
             let found = line.split_ascii_whitespace().count();
             return Err(format!(
-                "expected {COLUMNS} numbers with spaces between them, found {found}"
+                "expected {COLUMNS} numbers with spaces between them, found {found} in {}",
+                quoted(line)
             ));
         }
         Ok(Self(row))

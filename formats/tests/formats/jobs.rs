@@ -29,9 +29,9 @@ fn a_string_is_run_by_the_shell() {
 fn groups_come_after_those_they_wait_for() {
     let text = "groups:
       - {kind: report, after: reduce, command: [d]}
-      - {kind: reduce, command: [c]}
+      - {kind: Reduce, command: [c]}
       - {kind: map, command: [a]}
-      - {kind: map, command: [b]}";
+      - {kind: MAP, command: [b]}";
     let expected = [("a", vec![]), ("b", vec![]), ("c", vec![0, 1]), ("d", vec![2])];
     assert_eq!(order(text), expected.map(|(command, after)| (command.to_owned(), after)));
     let free = "groups: [{kind: reduce, after: [], command: [r]}, {kind: map, command: [m]}]";
@@ -53,6 +53,7 @@ fn mistakes_are_refused() {
             ("{command: a, signal: KILL@5m}", "is not one of the signals"),
             ("{command: a, signal: USR1@0s}", "must come some time before"),
             ("{cpu: 2, groups: [{command: a}]}", "cpu: belongs in each"),
+            ("groups: [{kind: maps, command: a}, {kind: reduce, command: b}]", "say with `after`"),
             ("groups: []", "from 1 to 1000 groups"),
             ("groups: [{kind: map, command: a}, {after: mpa, command: b}]", "did you mean `map`?"),
             ("groups: [{kind: a, after: a, command: a}]", "cycle"),

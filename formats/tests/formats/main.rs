@@ -1,4 +1,5 @@
 mod config;
+mod encodings;
 mod fuzz;
 mod jobs;
 mod manual;
