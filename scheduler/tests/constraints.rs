@@ -212,3 +212,60 @@ fn packing_takes_the_fullest_node_and_spreading_the_emptiest() {
         assert!(scheduler.running_tasks(job).iter().map(|task| task.node.0).eq(wanted));
     }
 }
+
+/// Two nodes of four CPUs are full of root.x's tasks, of which the newest on each carries the mark
+/// `b`. Jobs of one task then come to root.y. Returns how many victims there are, and how many start.
+fn preempted_for(jobs: usize, wanted: Constraints) -> (usize, usize) {
+    let queue =
+        |path| QueuePolicy { capacity: Capacity::Percent(Ppm(500_000)), ..QueuePolicy::new(path) };
+    let mut scheduler = Scheduler::new();
+    let preemption = Preemption { enabled: true, ..Preemption::default() };
+    let queues = Policy::with_queues(["root.x", "root.y"].map(queue));
+    scheduler.configure(0, Arc::new(Policy { preemption, placement: Placement::Spread, ..queues }));
+    let node =
+        |name: &str| NodeSpec { name: name.into(), resources: cpus(4), ..NodeSpec::default() };
+    scheduler.update_nodes(0, vec![node("n0"), node("n1")], &[]).unwrap();
+    let mut submit = |now, queue: &str, tasks, constraints| {
+        let tasks = Group { selector: Some(Arc::new(constraints)), ..Group::new(tasks, cpus(1)) };
+        let (queue, groups) = (Some(queue.into()), [tasks].into());
+        let job =
+            scheduler.submit(now, Submission { queue, groups, ..Default::default() }, |_| None);
+        while scheduler.next_placement().is_some() {}
+        job.unwrap()
+    };
+    let borrowers = [
+        submit(0, "x", 6, Constraints::default()),
+        submit(1, "x", 2, Constraints { marks: vec!["b".into()], ..Constraints::default() }),
+    ];
+    let waiters: Vec<_> = (0..jobs).map(|_| submit(2, "y", 1, wanted.clone())).collect();
+    let mut victims = 0;
+    for now in (1..5).map(|minutes| minutes * 60_000) {
+        scheduler.tick(now);
+        while scheduler.next_placement().is_some() {}
+        let running = borrowers.map(|job| scheduler.running_tasks(job));
+        for victim in running.iter().flatten().filter(|task| task.stopping) {
+            scheduler.task_ended(now, victim.task, Exit::Signal(15));
+            victims += 1;
+        }
+        while scheduler.next_placement().is_some() {}
+        scheduler.audit().unwrap();
+    }
+    (victims, waiters.iter().map(|&job| scheduler.running_tasks(job).len()).sum())
+}
+
+#[test]
+fn no_task_is_preempted_for_one_that_its_neighbours_would_still_keep_out() {
+    let wanting = |mark: &str, wanted| Constraints {
+        neighbours: vec![Arc::new(Neighbours {
+            mark: mark.into(),
+            around: Around::Node,
+            wanted,
+            what: "rule".into(),
+        })],
+        marks: vec!["a".into()],
+        ..Constraints::default()
+    };
+    assert_eq!(preempted_for(3, wanting("b", Wanted::None)), (0, 0));
+    assert_eq!(preempted_for(3, wanting("a", Wanted::None)), (2, 2));
+    assert_eq!(preempted_for(1, wanting("b", Wanted::Some { or_first: false })), (1, 1));
+}

@@ -6,6 +6,7 @@ mod guarantee;
 mod hunt;
 mod ideal;
 mod lack;
+mod neighbours;
 mod peers;
 mod pool;
 mod round;

@@ -149,7 +149,10 @@ impl Pool {
             let roomy = shapes & waiter.shape.bit() != 0
                 && demand.request.fits_in(&room_to_come(node))
                 && node.matches(demand);
-            if roomy && scheduler.lack_on(id, waiter).is_zero() {
+            if roomy
+                && scheduler.lack_on(id, waiter).is_zero()
+                && !scheduler.clashes_with_promise(id, demand)
+            {
                 return Some(id);
             }
             *passed += usize::from(!roomy && at == *passed);

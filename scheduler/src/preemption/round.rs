@@ -107,12 +107,6 @@ impl Scheduler {
         let job = &self.jobs[slot];
         let (leaf, holder) = (job.spec.queue, self.holds_reservation(slot, group));
         let shape = self.classes[job.progress(group).seat?.class].key.shape;
-        // A promise leaves no mark, so a second might clear a node that the first will close.
-        if !self.shapes.demands[shape].neighbours().is_empty()
-            && !job.progress(group).promised.is_empty()
-        {
-            return None;
-        }
         let need = Load::of(&self.shapes.demands[shape]);
         if !holder
             && need.leader

@@ -54,18 +54,21 @@ impl<'a> Clearing<'a> {
         lacks: &Lacks,
         targets: &'a [Resources],
     ) -> Option<Self> {
-        scheduler.node(node).suits(&scheduler.shapes.demands[waiter.shape]).then(|| {
-            let mut lacks = lacks.clone();
-            lacks.push((None, scheduler.lack_on(node, waiter)));
-            Self {
-                scheduler,
-                waiter,
-                node,
-                lacks,
-                targets,
-                reach: Cell::new((Role::Single, false)),
-            }
-        })
+        let demand = &scheduler.shapes.demands[waiter.shape];
+        (scheduler.node(node).suits(demand) && !scheduler.clashes_with_promise(node, demand)).then(
+            || {
+                let mut lacks = lacks.clone();
+                lacks.push((None, scheduler.lack_on(node, waiter)));
+                Self {
+                    scheduler,
+                    waiter,
+                    node,
+                    lacks,
+                    targets,
+                    reach: Cell::new((Role::Single, false)),
+                }
+            },
+        )
     }
     /// `here` is the candidates on the node, cheapest first. `elsewhere` gives those on any node
     /// that would ease what is still lacking under limits.
@@ -179,7 +182,10 @@ impl<'a> Clearing<'a> {
         };
         (resident.is_exposed() && !chosen.iter().any(overlaps)).then_some(())?;
         let exposed = |all: &SmallVec<[Candidate; 1]>| {
-            all.iter().all(|it| it.resident(self.scheduler).is_exposed())
+            let waiter = &self.scheduler.shapes.demands[self.waiter.shape];
+            all.iter().all(|it| {
+                it.resident(self.scheduler).is_exposed() && !self.scheduler.attracts(it, waiter)
+            })
         };
         Some(task.company(self.scheduler)).filter(exposed)
     }
