@@ -11,7 +11,7 @@ pub mod facts;
 pub mod objects;
 pub mod protocol;
 
-pub use adapter::{Adapter, Call, PodStatus, Wording};
+pub use adapter::{Adapter, Call, PodStatus, Wording, user_of};
 
 /// The labels and annotations that allot reads and writes on pods.
 pub mod keys {

@@ -66,6 +66,9 @@ pub enum Notice {
 pub enum Ticket {
     Bind(TaskId),
     Evict(TaskId),
+    /// These two are dry runs.
+    TrialBind(TaskId),
+    TrialEvict(TaskId),
     Volume(TaskId),
     Condition,
 }

@@ -1,3 +1,4 @@
+use super::relay::{Relay, Verdict};
 use super::*;
 use std::collections::HashMap;
 
@@ -7,7 +8,7 @@ const PODS_ON_EACH: usize = 40;
 fn burst(name: &str, count: usize) -> impl Iterator<Item = Value> {
     (0..count).map(move |number| {
         let pod = pod(&format!("default/{name}{number}"), json!({"cpu": "100m"}));
-        labelled(pod, json!({"burst": name, "allot/job": format!("{name}{}", number % 7)}))
+        labelled(pod, json!({"allot/job": format!("{name}{}", number % 7)}))
     })
 }
 
@@ -35,52 +36,44 @@ fn await_full(cluster: &Cluster, rig: &Rig, nodes: usize) {
     });
 }
 
-/// Adds nodes, and pods that more than fill them. Returns at a moment when some of those are bound
-/// and many have yet to be.
-fn begin_burst(cluster: &Cluster, rig: &Rig, nodes: &mut usize) {
-    let signal =
-        |processes: &[u64], signal| processes.iter().for_each(|&pid| send_signal(pid, signal));
-    for _ in 0..5 {
-        let (name, before) = (format!("p{nodes}x"), *nodes);
-        *nodes += NODES;
-        cluster.create(burst(&name, NODES * PODS_ON_EACH + 20));
-        let processes = rig.started_processes();
-        signal(&processes, Signal::STOP);
-        cluster.create((before..*nodes).map(|number| node(&format!("n{number}"), json!({}))));
-        signal(&processes, Signal::CONT);
-        let path = format!(
-            "/api/v1/pods?limit=1&labelSelector=burst%3D{name}&fieldSelector=spec.nodeName!%3D"
-        );
-        wait_until("the burst to begin", || cluster.get(&path)["items"][0].is_object());
-        signal(&processes, Signal::STOP);
-        let to_come = *nodes * PODS_ON_EACH - cluster.keys("", is_bound).len();
-        signal(&processes, Signal::CONT);
-        if to_come > NODES * PODS_ON_EACH / 4 {
-            return;
-        }
-        await_full(cluster, rig, *nodes);
-    }
-    panic!("every burst was over too soon");
+/// Adds nodes, and pods that more than fill them. Returns while binds are on their way; the later
+/// half is held back, so that the burst cannot be over.
+fn begin_burst(cluster: &Cluster, relay: &Relay, nodes: &mut usize) {
+    let (before, mut passed) = (*nodes, 0);
+    *nodes += NODES;
+    let binds = || relay.answers(|path| path.contains("/binding")).len();
+    let earlier = binds();
+    relay.follow(move |path| {
+        passed += usize::from(path.contains("/binding"));
+        let is_late = path.contains("/binding") && passed > NODES * PODS_ON_EACH / 2;
+        if is_late { Verdict::Hold } else { Verdict::Pass }
+    });
+    cluster.create(burst(&format!("p{before}x"), NODES * PODS_ON_EACH + 20));
+    cluster.create((before..*nodes).map(|number| node(&format!("n{number}"), json!({}))));
+    wait_until("the burst to begin", || binds() > earlier + 50);
 }
 
 #[test]
 #[ignore = "needs kube-apiserver and etcd; .ci/run runs it"]
 fn a_crash_of_allot_or_of_the_api_server_in_a_burst_leaves_the_books_right() {
     let (mut cluster, mut nodes) = (Cluster::new(&[]), 0);
-    let mut rig = cluster.allot("", "");
-    begin_burst(&cluster, &rig, &mut nodes);
+    let relay = Relay::new(&cluster);
+    let mut rig = Rig::new(&config(&relay.kubeconfig, "", ""));
+    begin_burst(&cluster, &relay, &mut nodes);
     rig.stop(Signal::KILL);
     // The cluster moves on while allot is down.
     cluster.delete(&pod_path(&cluster.keys("", is_bound)[0]));
+    relay.pass();
     rig.start();
     for key in cluster.keys("", |pod| !is_bound(pod)).iter().rev().step_by(30).take(10) {
         cluster.delete(&pod_path(key));
     }
     await_full(&cluster, &rig, nodes);
 
-    begin_burst(&cluster, &rig, &mut nodes);
+    begin_burst(&cluster, &relay, &mut nodes);
     cluster.plane.stop();
-    rig.daemon().await_stderr("nothing is scheduled for now");
+    wait_until("allot to pause", || rig.get_json("health")["paused"].is_string());
+    relay.pass();
     cluster.plane.start_etcd();
     // The new one turns many writes away (429).
     let strict = "--enable-priority-and-fairness=false --max-mutating-requests-inflight=24";

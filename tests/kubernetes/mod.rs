@@ -4,6 +4,7 @@ mod agreement;
 mod checker;
 mod control_plane;
 mod faults;
+mod gangs;
 mod model;
 mod preemption;
 mod queues;
@@ -16,6 +17,11 @@ use control_plane::{ControlPlane, node, pod, with};
 use hyper::Method;
 use std::collections::BTreeMap;
 use std::path::Path;
+
+const TWO_TEAMS: &str = "queues: {a: {capacity: 50%}, b: {capacity: 50%}}
+mappings: [{user: '*', queue: '{user}'}]
+preemption: {enabled: true, interval: 100ms}
+";
 
 struct Cluster {
     plane: ControlPlane,
@@ -96,6 +102,20 @@ impl Cluster {
         );
     }
 
+    /// Makes a disruption budget that lets none of these pods go, and returns its path.
+    fn guard(&self, namespace: &str, labels: Value) -> String {
+        self.create([json!({
+            "apiVersion": "policy/v1",
+            "kind": "PodDisruptionBudget",
+            "metadata": {"namespace": namespace, "name": "guard"},
+            "spec": {"maxUnavailable": 0, "selector": {"matchLabels": labels}},
+        })]);
+        let path = format!("/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets/guard");
+        let status = json!({"observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 2, "desiredHealthy": 2, "expectedPods": 2});
+        self.patch(&format!("{path}/status"), json!({"status": status}));
+        path
+    }
+
     /// By `NAMESPACE/NAME`.
     fn pods(&self) -> BTreeMap<String, Value> {
         let key = |pod: &Value| {
@@ -157,6 +177,7 @@ fn without_an_api_server_nothing_is_scheduled_and_the_daemon_says_why() {
     let rig = Rig::new("cluster: kubernetes\nkubernetes: {kubeconfig: missing}\n");
     rig.daemon().await_stderr("nothing is scheduled for now");
     rig.allot("why default/p").fails(&["nothing is scheduled for now"]);
+    assert_contains(&rig.get("health"), &["failed to read kubeconfig"]);
     rig.allot("submit -- true").fails(&["schedulerName: allot"]);
     rig.reload("cluster: local").fails(&["cluster"]);
 }

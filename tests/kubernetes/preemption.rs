@@ -1,28 +1,13 @@
 use super::*;
 
-const QUEUES: &str = "queues: {a: {capacity: 50%}, b: {capacity: 50%}}
-mappings: [{user: '*', queue: '{user}'}]
-preemption: {enabled: true, interval: 100ms}
-";
-
 #[test]
 #[ignore = "needs kube-apiserver and etcd; .ci/run runs it"]
 fn eviction_respects_a_budget_and_frees_room_only_once_the_victim_is_gone() {
     let cluster = Cluster::new(&["a", "b"]);
     let class = |name: &str, value: i32| json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value});
-    let budget = json!({
-        "apiVersion": "policy/v1",
-        "kind": "PodDisruptionBudget",
-        "metadata": {"namespace": "a", "name": "guarded"},
-        "spec": {"minAvailable": 2, "selector": {"matchLabels": {"allot/job": "guarded"}}},
-    });
-    cluster.create([node("n0", json!({})), class("low", -1), budget]);
-    let status = json!({"observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 2, "desiredHealthy": 2, "expectedPods": 2});
-    cluster.patch(
-        "/apis/policy/v1/namespaces/a/poddisruptionbudgets/guarded/status",
-        json!({"status": status}),
-    );
-    let rig = cluster.allot("", QUEUES);
+    cluster.create([node("n0", json!({})), class("low", -1)]);
+    cluster.guard("a", json!({"allot/job": "guarded"}));
+    let rig = cluster.allot("", TWO_TEAMS);
     // By their priority these would be the first victims.
     let guarded = |key| {
         with(

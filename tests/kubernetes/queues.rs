@@ -41,6 +41,7 @@ fn a_cluster_grows_from_no_nodes_as_far_as_the_quota_and_pods_say_why_they_wait(
         json!({"reason": {"code": "queue_max"}, "job": {"pending": 2}}),
     );
     rig.allot(&format!("--url {} cancel 1", rig.address())).fails(&["the port only reads"]);
+    rig.allot("update 1 --cpu 1").fails(&["in its spec"]);
     rig.allot("why a/none").fails(&["no pod a/none"]);
 
     let bound = cluster.keys("a/", is_bound);
@@ -79,12 +80,22 @@ fn a_cluster_grows_from_no_nodes_as_far_as_the_quota_and_pods_say_why_they_wait(
     cluster.patch(&pod_path("b/gated"), json!({"spec": {"schedulingGates": null}}));
     assert_eq!(["b/exotic", "b/picky"].map(|key| cluster.await_bound(key)), ["n2"; 2]);
     cluster.await_bound("b/gated");
+
+    // The remedy for a pod is a label, and that moves it away from the rest of its job.
+    cluster.create([owned("a/late", 1)]);
+    cluster.await_condition("a/late", "Waiting", "queue_max");
+    let why = rig.ok("why a/late");
+    assert!(!why.contains("allot update"), "{why}");
+    cluster.patch(&pod_path("a/late"), json!({"metadata": {"labels": {"allot/queue": "root.b"}}}));
+    cluster.await_bound("a/late");
+    assert_has(&rig.queue("root.b"), json!({"running_tasks": 5}));
     assert_eq!(of_type(&rig.history(""), "job_rejected").len(), 1);
     assert_contains(
         &rig.metrics(),
         &[r#"allot_tasks_scheduled_total{queue="root.a",kind="task"} 5"#],
     );
     rig.ok("report");
+    assert_has(&rig.json("simulate --history")["jobs"][0], json!({"name": "a/job/train"}));
 }
 
 #[test]

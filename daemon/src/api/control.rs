@@ -136,6 +136,14 @@ pub(super) async fn update(
     Json(change): Json<JobChange>,
 ) -> Reply<Json<JobView>> {
     whole(target, "request, limits or queue")?;
+    if !change.resources.is_empty() || change.queue.is_some() {
+        let of_pods = api.daemon.engine.ask(|engine| engine.config.kubernetes.is_some()).await?;
+        if of_pods {
+            return Err(Error::refused(
+                "a pod's request is in its spec, and its queue in the label allot/queue",
+            ));
+        }
+    }
     let order = move |Order { scheduler, now, who, .. }: Order| {
         let Some(spec) = scheduler.spec(target.job) else {
             return Ok(Err(Obstacle::Finished.into()));

@@ -3,7 +3,7 @@
 use super::Api;
 use super::caller::{Caller, find_target};
 use super::error::{Error, Reply};
-use super::submit::refused;
+use super::submit::{refuse_on_kubernetes, refused};
 use super::terms::accepted;
 use super::wire::Accepted;
 use crate::engine::{Engine, Found};
@@ -31,6 +31,7 @@ pub(super) async fn retry(
 ) -> Reply<Json<Accepted>> {
     let again = move |engine: &mut Engine| {
         engine.require_journal()?;
+        refuse_on_kubernetes(engine)?;
         let (found, task) = find_target(engine, target)?;
         let stored = engine.journal.stored(target.job)?;
         let mut private = stored.ok_or_else(|| Error::no_job(target.job, 0))?.private;

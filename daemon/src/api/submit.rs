@@ -205,7 +205,7 @@ fn read_group(group: NewGroup) -> Result<Group<Amounts>> {
 }
 
 /// A pod's command and requests are in its spec.
-fn refuse_on_kubernetes(engine: &Engine) -> Reply<()> {
+pub(super) fn refuse_on_kubernetes(engine: &Engine) -> Reply<()> {
     let Some(settings) = &engine.config.kubernetes else { return Ok(()) };
     let name = &settings.scheduler_name;
     Err(Error::refused(format!("the work here is pods; make one with `schedulerName: {name}`")))

@@ -78,9 +78,9 @@ pub(super) async fn job(
             (at.is_none() && !brief && why.reason.is_some()).then(|| engine.scheduler.fork());
         let asks_gpus = found.status.spec.groups.iter().any(|it| it.request[Resource::GPU] > 0);
         let gpus = (fork.is_some() && asks_gpus).then(|| gpu_note(engine)).flatten();
-        Ok((found.status, why, fork, gpus))
+        Ok((found.status, why, fork, gpus, engine.config.kubernetes.is_some()))
     };
-    let (status, mut why, fork, gpus) = api.daemon.engine.ask(look).await??;
+    let (status, mut why, fork, gpus, of_pods) = api.daemon.engine.ask(look).await??;
     if at.is_some_and(|time| time < status.submitted) {
         let submitted = timestamp(status.submitted);
         return Err(Error::refused(format!("job {job} was not submitted until {submitted:.3}")));
@@ -90,6 +90,10 @@ pub(super) async fn job(
             let status = scheduler.job(job).ok_or_else(|| Error::no_job(job, job.0))?;
             Ok(match brief {
                 true => WhyView::brief(&status, scheduler.now(), Words::live(scheduler)),
+                false if of_pods => {
+                    WhyView::full(&status, scheduler, &allot_kubernetes::user_of(&status.spec))
+                        .for_pods()
+                }
                 false => WhyView::full(&status, scheduler, &identity_of(&status.spec.user)),
             })
         };

@@ -13,6 +13,8 @@ use serde::Serialize;
 pub struct Health {
     pub version: &'static str,
     pub started: jiff::Timestamp,
+    /// On Kubernetes, why nothing is scheduled, while that is so.
+    pub paused: Option<String>,
     pub journal: JournalHealth,
     pub reloads: Record,
     /// Without `last_error`, which may quote a sink's settings.
@@ -38,6 +40,10 @@ impl Daemon {
             .engine
             .ask(|engine| (engine.journal_error.clone(), engine.journal.last_seq()))
             .await?;
+        let hindrance = |engine: &mut crate::engine::Engine| {
+            engine.cluster.kubernetes()?.hindrance().map(Into::into)
+        };
+        let paused = self.engine.ask(hindrance).await?;
         let journal = JournalHealth {
             // That one is not meant to be written.
             error: error.filter(|_| !self.state_dir.is_saved()),
@@ -49,6 +55,7 @@ impl Daemon {
         Ok(Health {
             version: env!("CARGO_PKG_VERSION"),
             started: self.started,
+            paused,
             journal,
             reloads: self.reloads.record(),
             sinks: self.sinks.status().into_iter().map(public).collect(),

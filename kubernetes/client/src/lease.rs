@@ -12,8 +12,8 @@ use std::rc::Rc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-/// For the requests of a predecessor that was killed to land or fail.
-const SETTLING: Duration = Duration::from_secs(1);
+/// The server gives a write up after this long, so a predecessor's have by then landed or failed.
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Until when this instance may write to the cluster.
 #[derive(Clone)]
@@ -72,11 +72,17 @@ impl Lease {
     }
 
     pub async fn acquire(&mut self, outbox: &Outbox) {
+        let mut settled = false;
         loop {
             let attempt = timeout(self.duration, self.attempt()).await;
             let trouble = match attempt.unwrap_or_else(|late| Err(Failure::of(late))) {
-                Ok(Attempt::Taken { was_ours: false }) => return,
-                Ok(Attempt::Taken { was_ours: true }) => return sleep(SETTLING).await,
+                Ok(Attempt::Taken { was_ours }) if !was_ours || settled => return,
+                // It was not given up, so binds may be on their way.
+                Ok(Attempt::Taken { .. }) => {
+                    sleep(WRITE_TIMEOUT).await;
+                    settled = true;
+                    continue;
+                }
                 Ok(Attempt::HeldBy(other)) => format!("the Lease {} is held by {other}", self.name),
                 Err(failure) => format!("cannot take the Lease {}: {}", self.name, failure.message),
             };
@@ -117,7 +123,10 @@ impl Lease {
         let holder = spec["holderIdentity"].as_str().unwrap_or_default();
         let lasts = Duration::from_secs(spec["leaseDurationSeconds"].as_u64().unwrap_or(0));
         let was_ours = holder == self.identity;
-        if !was_ours && !holder.is_empty() && self.seen.1.elapsed() < lasts {
+        if !was_ours
+            && !holder.is_empty()
+            && self.seen.1.elapsed() < lasts.max(lasts / 3 * 2 + WRITE_TIMEOUT)
+        {
             return Ok(Attempt::HeldBy(holder.into()));
         }
         spec["renewTime"] = format!("{:.6}", jiff::Timestamp::now()).into();

@@ -2,11 +2,11 @@
 
 use crate::api::{Api, Backoff, Failure};
 use crate::daemon::Outbox;
-use crate::lease::Term;
+use crate::lease::{Term, WRITE_TIMEOUT};
 use allot_kubernetes::facts::Reference;
 use allot_kubernetes::keys;
 use allot_kubernetes::objects::{Pod, SELECTED_NODE};
-use allot_kubernetes::protocol::{Action, Notice, Order};
+use allot_kubernetes::protocol::{Action, Notice, Order, Ticket};
 use http::Method;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -15,8 +15,6 @@ use tokio::sync::Semaphore;
 
 /// Each takes a connection of its own.
 const AT_ONCE: usize = 128;
-/// The server gives a write up before another instance could take the Lease.
-const TIMEOUT: &str = "timeout=4s";
 /// After so many errors from the server itself, such as a broken webhook's, an order has failed.
 const SERVER_ERRORS: u32 = 3;
 
@@ -77,7 +75,7 @@ fn pod(object: &Reference) -> String {
 }
 
 /// Each names the uid or the version that it was decided on.
-fn request(Order { object, action, .. }: &Order) -> (Method, String, Value) {
+fn request(Order { ticket, object, action }: &Order) -> (Method, String, Value) {
     let Reference { namespace, name, uid, version } = object;
     let (method, path, body) = match action {
         Action::Bind { node, task } => (
@@ -134,5 +132,7 @@ fn request(Order { object, action, .. }: &Order) -> (Method, String, Value) {
             }),
         ),
     };
-    (method, format!("{path}?{TIMEOUT}"), body)
+    let is_trial = matches!(ticket, Ticket::TrialBind(_) | Ticket::TrialEvict(_));
+    let trial = if is_trial { "&dryRun=All" } else { "" };
+    (method, format!("{path}?timeout={}s{trial}", WRITE_TIMEOUT.as_secs()), body)
 }

@@ -31,9 +31,7 @@ impl Adapter {
                     for line in lines.map(|(&line, _)| line).collect::<Vec<_>>() {
                         self.drop_cancelled(line, scheduler);
                     }
-                    let key = self.job_keys.remove(&job);
-                    key.filter(|key| self.jobs.get(key) == Some(&job))
-                        .map(|key| self.jobs.remove(&key));
+                    self.forget_job(job);
                 }
             }
         }
@@ -43,14 +41,17 @@ impl Adapter {
         if self.tasks.contains_key(&task) || scheduler.running(task).is_none() {
             return;
         }
+        self.muster(task, scheduler);
         match self.lines.get(&(task.job, task.group)).and_then(|line| line.values().next()) {
-            Some(&id) => {
-                self.set_stage(id, Stage::Placed { task, step: Step::Unsent });
-                self.charge_node(id, scheduler);
-                self.unsent.push_back(task);
-            }
+            Some(&id) => self.tie(id, task, scheduler),
             None => self.end_without_pod(task, scheduler),
         }
+    }
+
+    pub(super) fn tie(&mut self, id: PodId, task: TaskId, scheduler: &Scheduler) {
+        self.set_stage(id, Stage::Placed { task, step: Step::Unsent });
+        self.charge_node(id, scheduler);
+        self.unsent.push_back(task);
     }
 
     pub(super) fn end_without_pod(&mut self, task: TaskId, scheduler: &mut Scheduler) {
@@ -58,19 +59,19 @@ impl Adapter {
         scheduler.task_ended(scheduler.now(), task, Exit::Signal(SIGTERM));
     }
 
-    fn step_of(&self, task: TaskId) -> Option<(PodId, Step)> {
+    pub(super) fn step_of(&self, task: TaskId) -> Option<(PodId, Step)> {
         let id = *self.tasks.get(&task)?;
         let Stage::Placed { step, .. } = self.pods[id].stage else { return None };
         Some((id, step))
     }
 
-    fn advance(&mut self, id: PodId, next: Step) {
+    pub(super) fn advance(&mut self, id: PodId, next: Step) {
         if let Stage::Placed { step, .. } = &mut self.pods[id].stage {
             *step = next;
         }
     }
 
-    fn order(&mut self, id: PodId, ticket: Ticket, action: Action) {
+    pub(super) fn order(&mut self, id: PodId, ticket: Ticket, action: Action) {
         self.orders.push(Order { ticket, object: self.pods[id].pod.id.clone(), action });
     }
 
@@ -87,7 +88,13 @@ impl Adapter {
     }
 
     /// The pod waits again, behind its job's others so that it cannot hold them up for good.
-    fn give_back(&mut self, id: PodId, task: TaskId, cause: &str, scheduler: &mut Scheduler) {
+    pub(super) fn give_back(
+        &mut self,
+        id: PodId,
+        task: TaskId,
+        cause: &str,
+        scheduler: &mut Scheduler,
+    ) {
         self.pods[id].turn = self.next_turn();
         self.note_commit(task, false, scheduler);
         self.end(id, task, Exit::Refused(cause.into()), scheduler);
@@ -97,6 +104,12 @@ impl Adapter {
 
     fn note_commit(&mut self, task: TaskId, succeeded: bool, scheduler: &Scheduler) {
         self.commits.extend(scheduler.started(task).map(|at| (succeeded, scheduler.now() - at)));
+    }
+
+    fn note_bound(&mut self, id: PodId, task: TaskId, scheduler: &Scheduler) {
+        self.note_commit(task, true, scheduler);
+        self.advance(id, Step::Bound);
+        self.musters.entry(task.job).and_modify(|muster| muster.note_bound(task));
     }
 
     /// Brings a task into line with what is now known of its pod.
@@ -121,12 +134,11 @@ impl Adapter {
             return self.end(id, task, Exit::Refused("it was bound elsewhere".into()), scheduler);
         }
         match step {
-            Step::Unsent | Step::Volumes | Step::Binding if pod.node.is_some() => {
-                self.note_commit(task, true, scheduler);
-                self.advance(id, Step::Bound);
+            _ if !step.is_bound() && pod.node.is_some() => {
+                self.note_bound(id, task, scheduler);
                 self.follow(id, task, Step::Bound, scheduler);
             }
-            Step::Unsent | Step::Volumes if running.stopping => {
+            _ if step < Step::Binding && running.stopping => {
                 self.end(id, task, Exit::Refused("it was stopped first".into()), scheduler)
             }
             Step::Volumes => match self.storage.is_ready(pod) {
@@ -138,8 +150,11 @@ impl Adapter {
                 Err(cause) => self.end(id, task, Exit::Refused(cause.into()), scheduler),
             },
             Step::Bound if running.stopping && !deleted => {
-                self.advance(id, Step::Evicting);
-                self.order(id, Ticket::Evict(task), Action::Evict);
+                let is_gang = self.job_keys.get(&task.job).is_some_and(|key| key.is_gang);
+                match is_gang && scheduler.is_preempted(task) {
+                    true => self.ask_to_evict(id, task),
+                    false => self.evict(id, task),
+                }
             }
             _ => {}
         }
@@ -171,8 +186,14 @@ impl Adapter {
         if self.storage.is_ready(&record.pod)? {
             self.volume_requests.remove(&task);
             self.binds_in_flight += 1;
-            self.advance(id, Step::Binding);
-            self.order(id, Ticket::Bind(task), Action::Bind { node, task: annotation(task) });
+            let (step, ticket) = match self.musters.get(&task.job) {
+                Some(muster) if muster.wants_rehearsal() => {
+                    (Step::Rehearsing, Ticket::TrialBind(task))
+                }
+                _ => (Step::Binding, Ticket::Bind(task)),
+            };
+            self.advance(id, step);
+            self.order(id, ticket, Action::Bind { node, task: annotation(task) });
             return Ok(());
         }
         let order = |(object, action)| Order { ticket: Ticket::Volume(task), object, action };
@@ -196,11 +217,15 @@ impl Adapter {
         for (ticket, outcome) in std::mem::take(&mut self.answers) {
             match (ticket, outcome) {
                 (Ticket::Condition, _) => self.sweep.in_flight -= 1,
-                (Ticket::Bind(task), outcome) => self.take_bind(task, outcome, scheduler),
+                (Ticket::Bind(task) | Ticket::TrialBind(task), outcome) => {
+                    self.take_bind(task, outcome, scheduler)
+                }
+                (Ticket::TrialEvict(task), outcome) => {
+                    self.take_trial_eviction(task, outcome, scheduler)
+                }
                 (Ticket::Volume(task), Err(cause)) => self.abandon_volumes(task, &cause, scheduler),
                 (Ticket::Evict(task), Err(cause)) if scheduler.is_preempted(task) => {
-                    scheduler.refuse_stop(scheduler.now(), task, &cause);
-                    self.timers.insert((scheduler.now() + SHIELD, Timer::Shield(task.job)));
+                    self.spare(task, &cause, scheduler);
                     self.evict_again(task);
                 }
                 (Ticket::Evict(task), Err(_)) => {
@@ -213,17 +238,29 @@ impl Adapter {
 
     fn take_bind(&mut self, task: TaskId, outcome: Result<(), String>, scheduler: &mut Scheduler) {
         self.binds_in_flight -= 1;
-        let Some((id, Step::Binding)) = self.step_of(task) else { return };
+        let Some((id, step @ (Step::Binding | Step::Rehearsing))) = self.step_of(task) else {
+            return;
+        };
         match outcome {
+            Ok(()) if step == Step::Rehearsing => self.advance(id, Step::Rehearsed),
             Ok(()) => {
-                self.note_commit(task, true, scheduler);
-                self.advance(id, Step::Bound);
+                self.note_bound(id, task, scheduler);
                 self.dirty.insert(id);
             }
             // What has been seen of the pod since says more than the refusal.
             Err(_) if self.pods[id].is_over() || self.pods[id].pod.node.is_some() => {}
             Err(cause) => self.give_back(id, task, &cause, scheduler),
         }
+    }
+
+    pub(super) fn evict(&mut self, id: PodId, task: TaskId) {
+        self.advance(id, Step::Evicting);
+        self.order(id, Ticket::Evict(task), Action::Evict);
+    }
+
+    pub(super) fn spare(&mut self, task: TaskId, cause: &str, scheduler: &mut Scheduler) {
+        scheduler.refuse_stop(scheduler.now(), task, cause);
+        self.timers.insert((scheduler.now() + SHIELD, Timer::Shield(task.job)));
     }
 
     /// If its task is still to stop.

@@ -159,7 +159,7 @@ impl Adapter {
             Stage::Placed { step: Step::Volumes, .. } => {
                 (Some(Obstacle::VOLUME), self.awaiting_volumes(id))
             }
-            Stage::Placed { step: Step::Unsent | Step::Binding, .. } => {
+            Stage::Placed { step, .. } if !step.is_bound() => {
                 (None, format!("it is being bound to {node}"))
             }
             _ if pod.asks.is_none() => (None, "it names another scheduler".into()),

@@ -1,8 +1,8 @@
 //! Gives pods that have no task a place in a job, or says why they get none.
 
-use super::record::{Obstacle, PodId, Stage, Step};
+use super::record::{JobKey, Obstacle, PodId, Stage, Step};
 use super::{Adapter, BY};
-use crate::facts::{Asks, Gang, PODS, Pod, key};
+use crate::facts::{self, Asks, PODS, Pod, key};
 use allot_scheduler::*;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -34,8 +34,7 @@ impl Adapter {
                 last_constraints = constraints.take();
             }
             constraints.clone_from(&last_constraints);
-            let own =
-                by_job.entry((submission.name.clone(), submission.who.user.clone())).or_default();
+            let own = by_job.entry(JobKey::of(&submission)).or_default();
             match own.iter().find(|&&at| batches[at].submission == submission) {
                 Some(&at) => batches[at].pods.push(id),
                 None => {
@@ -50,7 +49,11 @@ impl Adapter {
     }
 
     /// As for a job of this pod alone.
-    fn submission(&mut self, id: PodId, scheduler: &mut Scheduler) -> Result<Submission, Obstacle> {
+    pub(super) fn submission(
+        &mut self,
+        id: PodId,
+        scheduler: &mut Scheduler,
+    ) -> Result<Submission, Obstacle> {
         let record = &self.pods[id];
         let Some(asks) = &record.pod.asks else { unreachable!("only our own pods arrive") };
         let constraints = match (self.placeable(id, asks), &record.pod.node) {
@@ -66,8 +69,16 @@ impl Adapter {
         request.extend(record.pod.request.iter().cloned());
         let tasks = Group {
             kind: asks.kind.clone(),
+            leader: asks.leader,
             selector: Some(Arc::new(constraints)),
             ..Group::new(1, request)
+        };
+        let terms = match self.gang_size(&record.pod, asks) {
+            Ok(minimum @ 2..) => Arc::new(Terms {
+                gang: Some(Gang { minimum, grows: true }),
+                ..Terms::clone(&self.terms)
+            }),
+            _ => self.terms.clone(),
         };
         let mut submission = Submission {
             name: asks.job.clone(),
@@ -75,7 +86,7 @@ impl Adapter {
             queue: asks.queue.clone(),
             priority: asks.priority,
             groups: [tasks].into(),
-            terms: Some(self.terms.clone()),
+            terms: Some(terms),
             ..Submission::default()
         };
         self.name_resources(&mut submission, scheduler)?;
@@ -90,11 +101,7 @@ impl Adapter {
         if let Some(cause) = &asks.unsupported {
             return Err(Obstacle::new(Obstacle::UNSUPPORTED, cause.as_str()));
         }
-        if self.gang_size(&self.pods[id].pod, asks)? > 1 {
-            let message =
-                "allot cannot start a gang's pods together; use another scheduler for them";
-            return Err(Obstacle::new(Obstacle::UNSUPPORTED, message));
-        }
+        self.gang_size(&self.pods[id].pod, asks)?;
         self.constraints(&self.pods[id], asks)
             .map_err(|cause| Obstacle::new(Obstacle::VOLUME, cause))
     }
@@ -102,8 +109,8 @@ impl Adapter {
     fn gang_size(&self, pod: &Pod, asks: &Asks) -> Result<u32, Obstacle> {
         match &asks.gang {
             None => Ok(1),
-            Some(Gang::Of(minimum)) => Ok(*minimum),
-            Some(Gang::Group(name)) => {
+            Some(facts::Gang::Of(minimum)) => Ok(*minimum),
+            Some(facts::Gang::Group(name)) => {
                 let missing =
                     || Obstacle::new(Obstacle::GANG, format!("the PodGroup {name} does not exist"));
                 self.pod_groups.get(&key(&pod.id.namespace, name)).copied().ok_or_else(missing)
@@ -194,6 +201,29 @@ impl Adapter {
         self.look_soon(scheduler.now());
     }
 
+    /// The live jobs that the pod could join. One that names no queue follows its job.
+    pub(super) fn homes(
+        &self,
+        new: &Submission,
+        id: PodId,
+        scheduler: &Scheduler,
+    ) -> Result<Vec<JobId>, Refusal> {
+        let Some(jobs) = self.jobs.get(&JobKey::of(new)) else { return Ok(Vec::new()) };
+        let queue = new.queue.as_ref().map(|_| scheduler.queue_for(new)).transpose()?;
+        let gang = self.pods[id].pod.asks.as_ref().and_then(|asks| asks.gang.as_ref());
+        let suits = |&job: &JobId| {
+            scheduler.spec(job).is_some_and(|spec| {
+                // A job's minimum is fixed, so a gang that waits begins another when its PodGroup changes.
+                let is_outdated = matches!(gang, Some(facts::Gang::Group(_)))
+                    && spec.terms().gang != new.terms().gang
+                    && scheduler.running_tasks(job).is_empty();
+                !is_outdated
+                    && queue.as_ref().is_none_or(|it| it == scheduler.names().queue(spec.queue))
+            })
+        };
+        Ok(jobs.iter().copied().filter(suits).collect())
+    }
+
     /// The group that now has a waiting task for each of the pods.
     fn make_room(
         &mut self,
@@ -202,9 +232,10 @@ impl Adapter {
         scheduler: &mut Scheduler,
     ) -> Result<(JobId, u16), Refusal> {
         let (now, count) = (scheduler.now(), pods.len() as u32);
-        let key = (submission.name.clone(), submission.who.user.clone());
+        let key = JobKey::of(&submission);
+        let homes = self.homes(&submission, pods[0], scheduler)?;
         let tasks = &mut submission.groups[0];
-        if let Some(&job) = self.jobs.get(&key) {
+        for job in homes {
             let like = scheduler.like_group(job, tasks);
             let vacant =
                 |group| scheduler.pending(job, group).saturating_sub(self.line_length(job, group));
@@ -230,8 +261,7 @@ impl Adapter {
             scheduler.would_admit(&submission)?;
         }
         let job = scheduler.submit(now, submission, |_| None)?;
-        self.jobs.insert(key.clone(), job);
-        self.job_keys.insert(job, key);
+        self.note_job(key, job);
         Ok((job, 0))
     }
 

@@ -5,6 +5,7 @@
 mod binding;
 mod conditions;
 mod enrol;
+mod gangs;
 mod interests;
 mod nodes;
 mod notices;
@@ -14,12 +15,13 @@ mod storage;
 mod wishes;
 
 pub use conditions::PodStatus;
+pub use record::user_of;
 
 use crate::facts::Pairs;
 use crate::protocol::{Kind, Order, Ticket};
 use allot_formats::config::Kubernetes;
 use allot_scheduler::{JobId, Millis, Name, Reason, Refusal, Scheduler, TaskId, Terms, Time};
-use record::{PodId, Record, Stage};
+use record::{JobKey, PodId, Record, Stage};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
@@ -70,9 +72,9 @@ pub struct Adapter {
     listings: BTreeMap<Kind, HashSet<Name>>,
     recovered: bool,
 
-    /// By name and user.
-    jobs: HashMap<(Name, Name), JobId>,
-    job_keys: HashMap<JobId, (Name, Name)>,
+    /// There are several where pods name different queues, or one is ending or full.
+    jobs: HashMap<JobKey, Vec<JobId>>,
+    job_keys: HashMap<JobId, JobKey>,
     /// Each by its pods' turns.
     lines: BTreeMap<(JobId, u16), BTreeMap<u64, PodId>>,
     parked: BTreeMap<u64, PodId>,
@@ -87,6 +89,9 @@ pub struct Adapter {
     touched: BTreeSet<(JobId, u16)>,
     unsent: VecDeque<TaskId>,
     binds_in_flight: usize,
+    musters: BTreeMap<JobId, gangs::Muster>,
+    /// Gangs in which some member has been found evictable.
+    departures: BTreeSet<JobId>,
     volume_requests: HashMap<TaskId, Vec<storage::Request>>,
     timers: BTreeSet<(Time, Timer)>,
     sweep: conditions::Sweep,
@@ -121,6 +126,8 @@ impl Adapter {
             touched: BTreeSet::new(),
             unsent: VecDeque::new(),
             binds_in_flight: 0,
+            musters: BTreeMap::new(),
+            departures: BTreeSet::new(),
             volume_requests: HashMap::new(),
             timers: BTreeSet::new(),
             sweep: Default::default(),
@@ -158,10 +165,10 @@ impl Adapter {
             return self.sweep.due = None;
         }
         scheduler.advance(now);
+        self.name_configured_resources(scheduler);
         if !std::mem::replace(&mut self.recovered, true) {
             self.recover(scheduler);
         }
-        self.name_configured_resources(scheduler);
         self.take_calls(scheduler);
         self.sweep_if_due(scheduler);
         self.take_answers(scheduler);
@@ -178,6 +185,7 @@ impl Adapter {
             self.enrol(arrivals, scheduler);
             self.withdraw_excess(scheduler);
             self.report_nodes(scheduler);
+            self.settle_gangs(scheduler);
             self.send_binds(scheduler);
             if self.dirty.is_empty() && !self.storage.changed {
                 return;

@@ -4,7 +4,8 @@ use super::Adapter;
 use super::interests::Interest;
 use crate::facts::{Asks, Pod};
 use allot_formats::config::UserFrom;
-use allot_scheduler::{Identity, JobId, Name, TaskId};
+use allot_scheduler::{Identity, JobId, JobSpec, Name, Submission, TaskId};
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 pub type PodId = usize;
@@ -43,13 +44,43 @@ pub enum Stage {
     },
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Step {
     Unsent,
     Volumes,
+    /// In a gang: its bind is being tried as a dry run, and that has passed.
+    Rehearsing,
+    Rehearsed,
     Binding,
     Bound,
+    /// The same for its eviction.
+    Asking,
+    Evictable,
     Evicting,
+}
+
+impl Step {
+    pub fn is_bound(self) -> bool {
+        self >= Self::Bound
+    }
+}
+
+/// What the pods of one job have in common. A gang is a job apart from the pods that are in none.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct JobKey {
+    pub name: Name,
+    pub user: Name,
+    pub is_gang: bool,
+}
+
+impl JobKey {
+    pub fn of(job: &Submission) -> Self {
+        Self {
+            name: job.name.clone(),
+            user: job.who.user.clone(),
+            is_gang: job.terms().gang.is_some(),
+        }
+    }
 }
 
 /// Why a pod is not given to the scheduler.
@@ -149,6 +180,21 @@ impl Adapter {
         }
     }
 
+    pub(super) fn note_job(&mut self, key: JobKey, job: JobId) {
+        self.jobs.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1)).push(job);
+        self.job_keys.insert(job, key);
+    }
+
+    pub(super) fn forget_job(&mut self, job: JobId) {
+        let Some(key) = self.job_keys.remove(&job) else { return };
+        if let Entry::Occupied(mut jobs) = self.jobs.entry(key) {
+            jobs.get_mut().retain(|&other| other != job);
+            if jobs.get().is_empty() {
+                jobs.remove();
+            }
+        }
+    }
+
     pub(super) fn next_turn(&mut self) -> u64 {
         self.turns += 1;
         self.turns
@@ -168,4 +214,10 @@ impl Adapter {
         };
         Identity { user, groups: vec![namespace.clone()] }
     }
+}
+
+/// The user of a job of pods, with their one group, which begins the job's name.
+pub fn user_of(job: &JobSpec) -> Identity {
+    let namespace = job.name.split('/').next().map(Name::from);
+    Identity { user: job.user.clone(), groups: namespace.into_iter().collect() }
 }

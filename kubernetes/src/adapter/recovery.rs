@@ -2,8 +2,8 @@
 
 use super::Adapter;
 use super::binding::annotation;
-use super::record::{PodId, Stage, Step};
-use allot_scheduler::{Exit, Name, Resources, Scheduler, TaskId};
+use super::record::{JobKey, PodId, Stage, Step};
+use allot_scheduler::{Exit, JobId, Name, Resources, Scheduler, TaskId};
 use std::collections::{BTreeMap, HashSet};
 
 /// A job's name and user, and a node.
@@ -24,8 +24,8 @@ impl Adapter {
                 unclaimed.entry((key.clone(), node)).or_default().push(running.task);
             }
             self.touched.extend((0..spec.groups.len() as u16).map(|group| (job, group)));
-            self.jobs.insert(key.clone(), job);
-            self.job_keys.insert(job, key);
+            let key = JobKey { name: key.0, user: key.1, is_gang: spec.terms().gang.is_some() };
+            self.note_job(key, job);
         }
         scheduler.nodes().iter().for_each(|node| self.nodes.doubt(scheduler.names().node(node.id)));
 
@@ -48,17 +48,49 @@ impl Adapter {
             }
         }
 
-        let unbound = ours.iter().filter(|(_, id, _)| self.pods[*id].pod.node.is_none());
-        let waiting: HashSet<_> = unbound.map(|(.., key)| key).collect();
+        ours.retain(|&(_, id, _)| self.pods[id].pod.node.is_none() && !self.pods[id].is_over());
+        let waiting: HashSet<_> = ours.iter().map(|(.., key)| key).collect();
+        let mut unbound: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for ((key, _), tasks) in unclaimed {
             for task in tasks {
-                if waiting.contains(&key) {
-                    let exit = Exit::Refused("its bind was cut short".into());
-                    scheduler.task_ended(scheduler.now(), task, exit);
-                } else {
-                    self.end_without_pod(task, scheduler);
+                match waiting.contains(&key) {
+                    true => unbound.entry((task.job, task.group)).or_default().push(task),
+                    false => self.end_without_pod(task, scheduler),
                 }
             }
+        }
+        if !unbound.is_empty() {
+            self.resume_binds(unbound, ours.iter().map(|&(_, id, _)| id), scheduler);
+        }
+    }
+
+    /// Gives the tasks whose binds never landed to like pods, so that a gang keeps its room.
+    fn resume_binds(
+        &mut self,
+        mut unbound: BTreeMap<(JobId, u16), Vec<TaskId>>,
+        pods: impl Iterator<Item = PodId>,
+        scheduler: &mut Scheduler,
+    ) {
+        unbound.values().flatten().for_each(|&task| self.muster(task, scheduler));
+        self.match_new_interests();
+        for id in pods {
+            // The check before a bind cannot tell whether these two rules still hold.
+            let asks = self.pods[id].pod.asks.as_ref();
+            if asks.is_some_and(|asks| asks.spreads.is_empty() && asks.attracts.is_empty())
+                && let Ok(submission) = self.submission(id, scheduler)
+                && let Ok(&[job, ..]) = self.homes(&submission, id, scheduler).as_deref()
+                && let Some(group) = scheduler.like_group(job, &submission.groups[0])
+                && let Some(task) = unbound.get_mut(&(job, group)).and_then(Vec::pop)
+            {
+                self.tie(id, task, scheduler);
+            }
+        }
+        for task in unbound.into_values().flatten() {
+            scheduler.task_ended(
+                scheduler.now(),
+                task,
+                Exit::Refused("its bind was cut short".into()),
+            );
         }
     }
 

@@ -63,7 +63,8 @@ pub fn of(pod: &Metadata) -> Asks {
         user,
         kind: Name::const_new(kind),
         leader,
-        gang,
+        // It makes the others, so it cannot wait for them.
+        gang: gang.filter(|_| !driver),
         unsupported,
         task: pod.annotations.get(keys::TASK).cloned(),
         ..Asks::default()

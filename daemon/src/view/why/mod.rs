@@ -118,6 +118,11 @@ impl WhyView {
         why.remedies = remedies.iter().map(|remedy| RemedyView::new(job, remedy, words)).collect();
         why
     }
+
+    pub fn for_pods(mut self) -> Self {
+        self.remedies.iter_mut().for_each(RemedyView::put_for_pods);
+        self
+    }
 }
 
 impl EstimateView {

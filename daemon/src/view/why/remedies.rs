@@ -87,6 +87,17 @@ impl RemedyView {
         view
     }
 
+    /// A pod's request and queue are in the pod, so no command of allot's changes them.
+    pub fn put_for_pods(&mut self) {
+        let how = match (&self.kind, &self.queue) {
+            (RemedyKind::Request, _) => "in its pods' spec".into(),
+            (_, Some(queue)) => format!("label its pods {}={queue}", allot_kubernetes::keys::QUEUE),
+            _ => return,
+        };
+        self.message += &format!(" ({how})");
+        self.command = None;
+    }
+
     fn of(kind: RemedyKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), ..Self::default() }
     }
