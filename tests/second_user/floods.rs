@@ -138,19 +138,13 @@ fn output_past_the_retention_is_taken_from_the_user_who_keeps_most() {
 }
 
 #[test]
-fn an_output_folder_of_endless_depth_is_removed_and_its_links_are_not_followed() {
-    let Some((rig, _, other)) = with_users(ONE_CPU) else { return };
+fn an_output_folder_deeper_than_there_are_descriptors_is_removed_and_no_link_followed() {
+    let Some((rig, _, other)) = with_few_descriptors() else { return };
     other.ok("run true");
     rig.write("kept/file", "kept");
     let output = rig.path(rig.job(1)["output"].as_str().unwrap());
-    // Each round puts what there is below another thousand levels.
-    let dig = format!(
-        "cd {output:?} && ln -s {:?} link && mkdir a && for _ in $(seq 25); do \
-         mkdir -p b/{levels} && mv a b/{levels} && mv b a; done",
-        rig.path("kept"),
-        levels = "d/".repeat(1_000)
-    );
-    other.shell(&dig).ok();
+    let (kept, levels) = (rig.path("kept"), "d/".repeat(600));
+    other.shell(&format!("cd {output:?} && ln -s {kept:?} link && mkdir -p {levels}")).ok();
     rig.reload(&format!("{ONE_CPU}retention: {{max_age: 1s}}")).ok();
     wait_until("the folder to go", || !output.exists());
     assert_eq!(rig.read("kept/file"), "kept");
