@@ -109,3 +109,14 @@ jobs:
 expect:
   35s: {waiter: {reason: job_limit}}
   end: {waiter: {started: 60s, waited: {dependency: 20s, job_limit: 30s, no_room: 10s}}}
+---
+rule: A held job gives up its place among the running jobs once nothing of it runs, and waits for a new one
+config: {max_running_jobs: 1}
+nodes: [{resources: {cpu: 4}}]
+jobs:
+  - {name: sweep, array: 1-2%1, duration: 10s, changes: [{at: 1s, hold: job}, {at: 12s, release: job}]}
+  - {name: next, duration: 10s}
+expect:
+  5s: {next: {reason: job_limit}}
+  15s: {next: {started: 10s}, sweep: {reason: job_limit}}
+  end: {sweep: {finished: 30s}}

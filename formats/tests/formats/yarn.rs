@@ -65,6 +65,17 @@ fn limits_are_carried_over_and_the_rest_is_listed() {
 }
 
 #[test]
+fn the_share_for_masters_becomes_that_for_leaders() {
+    let shares = "maximum-am-resource-percent=0.3; root.b.maximum-am-resource-percent=.625";
+    let imported = import(&format!("{TWO}; {shares}"), "f").unwrap();
+    let policy = config(&imported.yaml).policy;
+    let shares: Vec<_> = policy.queues[1..].iter().map(|queue| queue.leader_share.0).collect();
+    assert_eq!((shares, imported.left_out.len()), (vec![300_000, 625_000], 0));
+    let error = import(&format!("{TWO}; maximum-am-resource-percent=NaN"), "f").err().unwrap();
+    assert!(error.to_string().contains("a fraction such as 0.1"), "{error}");
+}
+
+#[test]
 fn weights_amounts_and_templates() {
     assert_means(
         "legacy-queue-mode.enabled=false; root.queues=a,b; root.a.capacity=[memory=4096,vcores=2,yarn.io/gpu=1];

@@ -9,9 +9,9 @@ impl Scheduler {
     pub(crate) fn tally(&mut self, event: &Event) {
         match event {
             Event::TaskStarted(start) => {
-                *grown_to(&mut self.counts.attempts, start.kind) += 1;
+                count_kind(&mut self.counts.attempts, start.kind);
                 let counts = self.queue_counts(start.owner.queue);
-                *grown_to(&mut counts.scheduled, start.kind) += 1;
+                count_kind(&mut counts.scheduled, start.kind);
                 counts.scheduled_over_share += u64::from(start.over_share);
                 counts.scheduled_large += u64::from(start.large);
                 if start.task.attempt == 1 {
@@ -61,7 +61,7 @@ impl Scheduler {
     /// Counts an attempt on this class that was refused.
     fn tally_skip(&mut self, class: ClassId, code: Code) {
         let key = self.classes[class].key;
-        *grown_to(&mut self.counts.attempts, key.kind) += 1;
+        count_kind(&mut self.counts.attempts, key.kind);
         self.queue_counts(self.accounts[key.member].level.queue).skips[code as usize] += 1;
     }
 
@@ -136,4 +136,9 @@ impl Scheduler {
 #[inline]
 fn charge(counts: &mut QueueCounts, waited: Waited, how: fn(u64, u64) -> u64) {
     counts.waited.0.iter_mut().zip(waited.0).for_each(|(sum, span)| *sum = how(*sum, span));
+}
+
+#[inline]
+fn count_kind(counts: &mut Vec<u64>, kind: KindId) {
+    *grown_to(counts, kind.min(KindId::at(COUNTED_KINDS))) += 1;
 }

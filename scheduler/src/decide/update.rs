@@ -56,9 +56,9 @@ impl Scheduler {
             }
         }
         self.check_entry(&target, who)?;
-        match job.started {
-            None => self.check_pending_limits(&target, &job.spec.user, Some(job.member))?,
-            Some(_) => self.check_job_slot(&target, job)?,
+        match job.open {
+            false => self.check_pending_limits(&target, &job.spec.user, Some(job.member))?,
+            true => self.check_job_slot(&target, job)?,
         }
         Ok(target)
     }

@@ -165,7 +165,7 @@ impl Scheduler {
         demand: &Demand,
         user: &Identity,
     ) -> impl Iterator<Item = Name> {
-        let need = Load { jobs: job.started.is_none().into(), ..Load::of(demand) };
+        let need = Load { jobs: (!job.open).into(), ..Load::of(demand) };
         let promising = |path: Name| {
             let id = self.names.find_queue(&path, true).filter(|&id| id != job.spec.queue)?;
             let queue = &self.queues[id];

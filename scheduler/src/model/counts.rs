@@ -1,5 +1,8 @@
 use crate::{Code, Millis, Waited};
 
+/// Users name kinds, so only this many are counted apart. The rest share the place after them.
+pub const COUNTED_KINDS: usize = 256;
+
 /// Exact counts of what this scheduler has decided. Replayed events add nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Counts {
@@ -9,7 +12,7 @@ pub struct Counts {
     pub offers_wasted: u64,
     /// Those made while no task waits.
     pub offers_idle: u64,
-    /// Wait classes tried, indexed by [`crate::KindId`].
+    /// Wait classes tried, indexed by [`crate::KindId`] up to [`COUNTED_KINDS`].
     pub attempts: Vec<u64>,
     /// Indexed by [`crate::QueueId`]. All but the time over capacity are counted on leaves alone.
     pub queues: Vec<QueueCounts>,
@@ -17,7 +20,7 @@ pub struct Counts {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct QueueCounts {
-    /// Indexed by [`crate::KindId`]; a kind past the end has none.
+    /// Indexed like [`Counts::attempts`]; a kind past the end has none.
     pub scheduled: Vec<u64>,
     pub scheduled_over_share: u64,
     pub scheduled_large: u64,

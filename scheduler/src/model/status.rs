@@ -130,7 +130,7 @@ pub struct Usage {
     pub pending: Resources,
     pub running_tasks: u64,
     pub pending_tasks: u64,
-    /// Jobs that have started a task and not finished.
+    /// Jobs that have started a task and not finished, but for those held with nothing running.
     pub running_jobs: u32,
     pub pending_jobs: u32,
 }

@@ -51,7 +51,7 @@ impl Scheduler {
         let mut nodes: Vec<_> =
             self.nodes.iter().map(|node| node.foreign + &node.withheld()).collect();
         for (slot, job) in self.jobs.iter() {
-            let used = Load::new(job.used(), job.started.is_some().into());
+            let used = Load::new(job.used(), job.open.into());
             let mut claimed = self
                 .reservation(job.spec.queue)
                 .filter(|held| held.job == slot)
@@ -66,7 +66,7 @@ impl Scheduler {
                 sums.0.add(&used);
                 sums.1.add(&claimed);
                 sums.2 += job.runs().count() as u64;
-                sums.3 += u32::from(job.started.is_none());
+                sums.3 += u32::from(!job.open);
             }
             for (task, run) in job.runs() {
                 nodes[run.node.index()] += &job.group(task.group).request;
@@ -239,7 +239,7 @@ impl Scheduler {
             if job.gang_seat().is_some() {
                 continue;
             }
-            let need = Load { jobs: job.started.is_none().into(), ..promise.need };
+            let need = Load { jobs: (!job.open).into(), ..promise.need };
             let met = need.resources.fits_in(&node.unused())
                 && self.passes_limits(job.member, &need, Standing::Promised);
             ensure!(!met, "the promise to job {} is met", job.id);

@@ -39,6 +39,7 @@ struct StoredNode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct StoredJob {
     status: JobStatus,
+    open: bool,
     groups: SmallVec<[StoredGroup; 1]>,
     runs: Vec<(TaskId, Run)>,
     backoff: Option<Box<Backoff>>,
@@ -79,6 +80,7 @@ impl Scheduler {
         };
         let job = |job: &Job| StoredJob {
             status: self.status(job),
+            open: job.open,
             groups: job
                 .progress
                 .iter()
@@ -121,9 +123,9 @@ impl Scheduler {
 
     fn restore_job(&mut self, stored: StoredJob) -> Option<()> {
         let JobStatus { id, spec, counts, submitted, started, waited, mishaps, .. } = stored.status;
-        let slot = self.add_job(id, spec, counts.into_iter(), started)?;
+        let slot = self.add_job(id, spec, counts.into_iter(), stored.open)?;
         let job = &mut self.jobs[slot];
-        (job.submitted, job.mishaps) = (submitted, mishaps);
+        (job.submitted, job.started, job.mishaps) = (submitted, started, mishaps);
         job.waits.set(Clock::showing(waited));
         for (progress, group) in job.progress.iter_mut().zip(stored.groups) {
             (progress.begun, progress.apart) = (group.begun, group.apart);

@@ -136,9 +136,7 @@ impl Scheduler {
         match reason {
             Reason::JobLimit { .. } => {
                 let jobs = self.jobs.iter().map(|(_, job)| job);
-                held.extend(
-                    jobs.filter(|job| job.started.is_some() && below(job)).map(|job| (job.id, 1)),
-                );
+                held.extend(jobs.filter(|job| job.open && below(job)).map(|job| (job.id, 1)));
             }
             Reason::NoRoom { shortfall, .. }
             | Reason::Limit { shortfall, .. }

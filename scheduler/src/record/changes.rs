@@ -49,11 +49,11 @@ impl Scheduler {
 
     /// For a job that is unseated, and neither runs nor claims anything.
     fn move_job(&mut self, slot: JobSlot, spec: &JobSpec) {
-        let Job { member: old, user, started, ref progress, .. } = self.jobs[slot];
+        let Job { member: old, user, open, ref progress, .. } = self.jobs[slot];
         let pending = progress.iter().map(|progress| u64::from(progress.counts.pending)).sum();
         self.refresh_path(old);
         self.accounts[old].pending_tasks -= pending;
-        self.leave_queue(old, started);
-        self.jobs[slot].member = self.enter_queue(spec, user, started, pending);
+        self.leave_queue(old, open);
+        self.jobs[slot].member = self.enter_queue(spec, user, open, pending);
     }
 }

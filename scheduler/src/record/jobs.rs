@@ -7,7 +7,7 @@ impl Scheduler {
             pending: group.indexes.count() as u32,
             ..TaskCounts::default()
         };
-        let slot = self.add_job(id, spec.clone(), spec.groups.iter().map(fresh), None)?;
+        let slot = self.add_job(id, spec.clone(), spec.groups.iter().map(fresh), false)?;
         if let awaits @ [_, ..] = &spec.terms().awaits[..] {
             self.set_restraints(
                 slot,
@@ -24,7 +24,7 @@ impl Scheduler {
         id: JobId,
         mut spec: JobSpec,
         counts: impl Iterator<Item = TaskCounts>,
-        started: Option<Time>,
+        open: bool,
     ) -> Option<JobSlot> {
         self.queues.get(spec.queue).filter(|queue| queue.leaf)?;
         spec.groups = self.recent_groups.share(&spec.groups);
@@ -37,7 +37,7 @@ impl Scheduler {
         let progress: smallvec::SmallVec<[Progress; 1]> =
             spec.groups.iter().zip(counts).map(begin).collect();
         let pending = progress.iter().map(|progress| u64::from(progress.counts.pending)).sum();
-        let member = self.enter_queue(&spec, user, started, pending);
+        let member = self.enter_queue(&spec, user, open, pending);
         let mut unmet = 0;
         for before in spec.after.iter().filter_map(|before| self.slots.get(before)) {
             self.jobs[*before].dependents.push(id);
@@ -48,7 +48,8 @@ impl Scheduler {
             member,
             user,
             submitted: self.now,
-            started,
+            started: None,
+            open,
             unmet,
             backoff: None,
             restraints: None,
@@ -69,7 +70,7 @@ impl Scheduler {
         &mut self,
         spec: &JobSpec,
         user: UserId,
-        started: Option<Time>,
+        open: bool,
         pending: u64,
     ) -> AccountId {
         let guarded = spec.terms().no_borrow || spec.groups.iter().any(|group| group.leader);
@@ -79,12 +80,12 @@ impl Scheduler {
         self.set_idle(spec.queue, false);
         let member = self.member(spec.queue, user);
         self.accounts[member].pending_tasks += pending;
-        self.book(member, |account| *jobs_of(account, started) += 1);
+        self.book(member, |account| *jobs_of(account, open) += 1);
         member
     }
 
-    pub(super) fn leave_queue(&mut self, member: AccountId, started: Option<Time>) {
-        self.book(member, |account| *jobs_of(account, started) -= 1);
+    pub(super) fn leave_queue(&mut self, member: AccountId, open: bool) {
+        self.book(member, |account| *jobs_of(account, open) -= 1);
         let Level { queue: leaf, user } = self.accounts[member].level;
         if self.queues[leaf].counts_jobs {
             self.refresh_path(member);
@@ -93,6 +94,18 @@ impl Scheduler {
             self.accounts.remove(member);
             self.queues[leaf].members.remove(&user);
             self.set_idle(leaf, self.queues[leaf].members.is_empty());
+        }
+    }
+
+    /// Moves a job between those that count as pending and those that count as running.
+    #[inline]
+    pub(super) fn set_open(&mut self, slot: JobSlot, open: bool) {
+        let job = &mut self.jobs[slot];
+        if std::mem::replace(&mut job.open, open) != open {
+            self.book(self.jobs[slot].member, |account| {
+                *jobs_of(account, !open) -= 1;
+                *jobs_of(account, open) += 1;
+            });
         }
     }
 
@@ -148,7 +161,7 @@ impl Scheduler {
         }
         self.slots.remove(&status.id);
         let job = self.jobs.remove(slot);
-        self.leave_queue(job.member, job.started);
+        self.leave_queue(job.member, job.open);
         // After any other end they are cancelled, by events of their own.
         if status.state == JobState::Succeeded {
             for dependent in job.dependents.iter() {
@@ -163,6 +176,6 @@ impl Scheduler {
 }
 
 /// The count that a job stands in.
-fn jobs_of(account: &mut Account, started: Option<Time>) -> &mut u32 {
-    if started.is_some() { &mut account.used.jobs } else { &mut account.pending_jobs }
+fn jobs_of(account: &mut Account, open: bool) -> &mut u32 {
+    if open { &mut account.used.jobs } else { &mut account.pending_jobs }
 }

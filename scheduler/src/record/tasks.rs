@@ -32,14 +32,9 @@ impl Scheduler {
             Tries::default()
         });
         tries.attempts = start.task.attempt;
-        let (member, leaf, first) = (job.member, job.spec.queue, job.started.is_none());
-        if first {
-            job.started = Some(self.now);
-            self.book(member, |account| {
-                (account.pending_jobs, account.used.jobs) =
-                    (account.pending_jobs - 1, account.used.jobs + 1)
-            });
-        }
+        let (member, leaf) = (job.member, job.spec.queue);
+        job.started.get_or_insert(self.now);
+        self.set_open(slot, true);
         self.accounts[member].pending_tasks -= 1;
         self.add_run(
             slot,

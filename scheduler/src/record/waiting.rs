@@ -7,9 +7,12 @@ use crate::*;
 impl Scheduler {
     /// To be called after any change to a job.
     pub(crate) fn sync_job(&mut self, slot: JobSlot) {
+        if self.jobs[slot].held_by().is_some() && self.jobs[slot].totals().running == 0 {
+            self.set_open(slot, false);
+        }
         let job = &self.jobs[slot];
         let queue = &self.queues[job.spec.queue];
-        let opens_job = queue.counts_jobs && job.started.is_none();
+        let opens_job = queue.counts_jobs && !job.open;
         let usage = if queue.fair {
             let used = job.used();
             self.dominant(|at| used[at], &self.total)
@@ -37,7 +40,7 @@ impl Scheduler {
         let (member, fair, gang) = (job.member, self.queues[job.spec.queue].fair, job.gang());
         match &mut job.progress[..] {
             [Progress { seat: None, counts: TaskCounts { pending: 0, .. }, .. }]
-                if job.meter.is_none() => {}
+                if job.meter.is_none() && job.restraints.is_none() => {}
             [Progress { seat: Some(seat), counts, promised, apart: None, .. }]
                 if !fair
                     && gang.is_none()

@@ -13,6 +13,8 @@ pub(crate) struct Job {
     pub user: UserId,
     pub submitted: Time,
     pub started: Option<Time>,
+    /// Whether it counts as a running job: from a start, until it ends or is held with nothing running.
+    pub open: bool,
     /// How many of the jobs that it comes after are live.
     pub unmet: u32,
     pub backoff: Option<Box<Backoff>>,

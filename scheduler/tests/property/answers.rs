@@ -61,7 +61,7 @@ pub fn check_reasons(scheduler: &Scheduler, ledger: &Ledger, job: JobId) {
             }
             Reason::JobLimit { level, running, limit } => {
                 let jobs = scheduler.job_ids().into_iter().map(|job| scheduler.job(job).unwrap());
-                let started = jobs.filter(|job| job.started.is_some());
+                let started = jobs.filter(|job| ledger.open.contains(&job.id));
                 let counted = started.filter(|job| is_under(job.spec.queue, &job.spec.user, level));
                 check(running as usize == counted.count() && running >= limit);
                 let set = ledger.policies.get(&level.queue).map(|policy| match level.user {

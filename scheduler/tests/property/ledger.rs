@@ -18,6 +18,8 @@ pub struct Running {
 pub struct Ledger {
     pub running: BTreeMap<TaskId, Running>,
     pub succeeded: BTreeMap<JobId, bool>,
+    /// The jobs that count as running.
+    pub open: BTreeSet<JobId>,
     /// The settings that each queue was last given.
     pub policies: BTreeMap<QueueId, Arc<QueuePolicy>>,
     /// For each live job, the time charged so far and the reason that it was last told.
@@ -33,7 +35,16 @@ impl Ledger {
         for (waited, code) in self.waits.values_mut() {
             code.iter().for_each(|&code| waited.0[code as usize] += passed);
         }
-        events.iter().for_each(|(_, event)| self.enter_event(scheduler, event));
+        for (_, event) in events {
+            self.enter_event(scheduler, event);
+            if let Event::JobHeld { job, .. }
+            | Event::TaskEnded(TaskEnd { task: TaskId { job, .. }, .. }) = event
+                && self.held.contains(&(*job, None))
+                && self.running.keys().all(|task| task.job != *job)
+            {
+                self.open.remove(job);
+            }
+        }
         for job in scheduler.job_ids() {
             let (waited, code) = self.waits.entry(job).or_default();
             let status = scheduler.job(job).unwrap();
@@ -57,6 +68,7 @@ impl Ledger {
                     !self.held.contains(&(job, None)) && !self.held.contains(&(job, one)),
                     "{start:?} is held"
                 );
+                self.open.insert(job);
                 let no_borrow = scheduler.spec(job).unwrap().terms().no_borrow;
                 let task =
                     Running { start: start.clone(), killed_at: None, no_borrow, shielded: false };

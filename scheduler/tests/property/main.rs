@@ -57,5 +57,18 @@ fn every_promise_holds_under_random_inputs() {
 
 #[test]
 fn every_invariant_holds_over_many_more() {
-    run_all(seeds(100), false);
+    let seeds = seeds(100);
+    run_all(seeds.clone(), false);
+    let seen = teams::CASES_SEEN.lock().unwrap();
+    println!("{seen:?}");
+    let cases = [
+        "FreeRoom",
+        "Reservation",
+        "Preemption",
+        "preempted",
+        "regrouped",
+        "broken",
+        "on several nodes",
+    ];
+    assert!(seeds.start > 0 || cases.iter().all(|&case| seen.contains(case)), "only {seen:?}");
 }

@@ -3,7 +3,11 @@
 use crate::dice::{Dice, Feature};
 use crate::ledger::Ledger;
 use allot_scheduler::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+/// What has befallen gangs, so that the test can show that it checked each case.
+pub static CASES_SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 impl Dice {
     pub fn gang(&mut self, groups: &[Group<Amounts>]) -> Option<Gang> {
@@ -18,7 +22,12 @@ impl Dice {
     pub fn grow(&mut self, scheduler: &mut Scheduler, ledger: &Ledger, now: Time, job: JobId) {
         let who = Identity { user: "u1".into(), groups: vec![] };
         match self.between(0..=7) {
-            0 | 1 => scheduler.withdraw_task(now, job, self.pick(&[0, 1]), self.one_in(2), "u1"),
+            0 | 1 => {
+                let group = self.pick(&[0, 1]);
+                // A task that has moved gives its index to the next, so no job may be waiting for it.
+                let moved = self.one_in(2) && !self.uses(Feature::Terms);
+                scheduler.withdraw_task(now, job, group, moved, "u1")
+            }
             2 | 3 => {
                 let stopping = ledger.running.iter().filter(|(_, task)| task.killed_at.is_some());
                 for (&task, _) in stopping.take(self.pick(&[1, usize::MAX])) {
@@ -47,6 +56,7 @@ pub fn check(scheduler: &Scheduler, ledger: &Ledger, events: &[(Time, Event)]) {
     let mut moves: BTreeMap<JobId, Moves> = BTreeMap::new();
 
     for (_, event) in events {
+        note_case(scheduler, event);
         match event {
             Event::TaskStarted(start) => {
                 moves.entry(start.task.job).or_default().started = true;
@@ -75,6 +85,27 @@ pub fn check(scheduler: &Scheduler, ledger: &Ledger, events: &[(Time, Event)]) {
             check_gang_start(scheduler, &status, gang);
         }
     }
+}
+
+fn note_case(scheduler: &Scheduler, event: &Event) {
+    let is_gang = |job| {
+        scheduler
+            .spec(job)
+            .is_some_and(|spec| spec.terms().gang.is_some_and(|gang| gang.minimum > 1))
+    };
+    let case = match event {
+        Event::TaskStarted(start) if is_gang(start.task.job) => format!("{:?}", start.via),
+        Event::TaskStopping { task, cause: StopCause::Preempted(_), .. } if is_gang(task.job) => {
+            "preempted".into()
+        }
+        Event::TaskStopping { cause: StopCause::Gang { .. }, .. } => "regrouped".into(),
+        Event::JobCancelled { cause: Cancellation::Gang, .. } => "broken".into(),
+        Event::Reserved { node, berths, .. } if berths.iter().any(|it| it.node != *node) => {
+            "on several nodes".into()
+        }
+        _ => return,
+    };
+    CASES_SEEN.lock().unwrap().insert(case);
 }
 
 /// Fewer than the minimum run only where no more could have started.

@@ -67,3 +67,12 @@ fn each_job_held_by_a_job_limit_is_counted_once() {
     }
     assert_eq!(counts_of(&run, "q").activation_skips, 2);
 }
+
+#[test]
+fn kinds_past_the_bound_share_one_count() {
+    let mut run = Harness::new("queues: {q: }", "cpu: 1000");
+    for kind in 0..COUNTED_KINDS + 10 {
+        run.submit(&format!("kind: k{kind}"));
+    }
+    assert_eq!(counts_of(&run, "q").scheduled[COUNTED_KINDS - 1..], [1, 10]);
+}

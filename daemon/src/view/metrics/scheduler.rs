@@ -50,7 +50,7 @@ fn by_kind<'a>(counts: &'a [u64], names: &'a Names) -> impl Iterator<Item = (&'a
     let (mut usual, mut first, mut others) = (USUAL_KINDS.map(|kind| (kind, 0)), Vec::new(), 0);
     let counted = names.kinds.iter().zip(counts).enumerate().filter(|(_, (_, count))| **count > 0);
     for (at, (kind, &count)) in counted {
-        match usual.iter_mut().find(|(usual, _)| usual == kind) {
+        match usual.iter_mut().find(|(usual, _)| usual == kind && at < COUNTED_KINDS) {
             Some(usual) => usual.1 = count,
             None if at < MOST_KINDS && kind != OTHERS => first.push((kind.as_str(), count)),
             None => others += count,
