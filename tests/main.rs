@@ -7,6 +7,7 @@ mod controls;
 mod demo;
 mod drains;
 mod faults;
+mod gangs;
 mod gpus;
 mod harness;
 mod history;

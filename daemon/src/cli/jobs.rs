@@ -119,6 +119,7 @@ fn group(group: &GroupView) -> String {
             .time_limit_seconds
             .map(|seconds| format!(", for at most {}", Elapsed((seconds * 1000.0) as u64))),
     );
+    line.extend(group.leader.then_some(", the leader"));
     line.extend((group.retries > 0).then(|| format!(", retries: {}", group.retries)));
     line.extend(group.selector.iter().map(|(key, value)| format!(", on {key}={value}")));
     line
