@@ -54,10 +54,7 @@ fn a_retry_restarts_the_gang_and_a_last_failure_ends_it() {
     let causes = of_type(&history, "task_stopping").into_iter().map(|event| &event["cause"]);
     assert_eq!(Vec::from_iter(causes), ["gang", "gang", "cancelled", "cancelled"]);
     let replayed = rig.json("simulate --history");
-    assert_has(
-        &replayed["jobs"][0],
-        json!({"state": "failed", "finished": rig.job(1)["finished"]}),
-    );
+    assert_has(&replayed, json!({"jobs": [{"cause": cause, "killed": 2}], "guessed_tasks": 0}));
 }
 
 #[test]

@@ -82,6 +82,11 @@ fn an_owner_cannot_undo_an_administrators_hold() {
     owner.ok("hold 1");
     owner.allot("release 1").fails(&["held by root", "only an administrator"]);
     rig.ok("release 1");
+    rig.ok("hold 1.2");
+    for target in ["1.2", "1"] {
+        owner.allot(&format!("release {target}")).fails(&["held by root", "only an administrator"]);
+    }
+    rig.ok("release 1.2");
 }
 
 #[test]

@@ -103,10 +103,10 @@ pub(super) async fn release(
     Path(target): Path<Target>,
 ) -> Reply<Json<JobView>> {
     let order = move |it: Order| {
-        let holder = it.scheduler.held_by(target.job);
-        if let Some(by) = holder.filter(|&by| *by != it.who.user && !it.administers) {
+        let other = it.scheduler.held_by(target.job, it.task).find(|&by| *by != it.who.user);
+        if let Some(by) = other.filter(|_| !it.administers) {
             return Err(Error::forbidden(format!(
-                "permission denied: job {} was held by {by}, so only an administrator may release it",
+                "permission denied: job {} or a task of it was held by {by}, so only an administrator may release it",
                 target.job
             )));
         }

@@ -45,9 +45,15 @@ impl Scheduler {
         }
     }
 
-    /// Who has held the whole job, if anyone has.
-    pub fn held_by(&self, job: JobId) -> Option<&Name> {
-        self.jobs[*self.slots.get(&job)?].held_by()
+    /// Whose holds [`Self::release`] would undo.
+    pub fn held_by(&self, job: JobId, task: Option<Task>) -> impl Iterator<Item = &Name> {
+        let job = self.slots.get(&job).map(|&slot| &self.jobs[slot]);
+        let groups = job.into_iter().flat_map(|job| (0..).zip(&job.progress));
+        let named = groups.filter(move |&(group, _)| task.is_none_or(|task| task.group == group));
+        let indexes = task.map_or(0..=u32::MAX, |task| task.index..=task.index);
+        let apart = named.filter_map(|(_, progress)| progress.apart.as_ref());
+        let of_tasks = apart.flat_map(move |apart| apart.held.range(indexes.clone()));
+        job.and_then(Job::held_by).into_iter().chain(of_tasks.map(|(_, (_, by))| by))
     }
 
     pub fn release(

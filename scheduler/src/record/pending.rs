@@ -22,7 +22,7 @@ impl Scheduler {
                 let position = job.position(task)?;
                 let progress = job.progress_mut(task.group);
                 let tries = progress.take_pending(task.index, position)?;
-                progress.apart.get_or_insert_default().held.insert(task.index, tries);
+                progress.apart.get_or_insert_default().held.insert(task.index, (tries, by.clone()));
             }
         }
         self.sync_job(slot);
@@ -33,11 +33,14 @@ impl Scheduler {
         let job = &mut self.jobs[slot];
         if let Some(Task { group, index }) = task {
             let progress = job.progress.get_mut(usize::from(group))?;
-            progress.requeued.insert(index, progress.apart.as_mut()?.held.remove(&index)?);
+            progress.requeued.insert(index, progress.apart.as_mut()?.held.remove(&index)?.0);
         } else {
             job.restrain(|restraints| restraints.held_by = None);
             for Progress { apart, requeued, .. } in &mut job.progress {
-                apart.iter_mut().for_each(|apart| requeued.append(&mut apart.held));
+                let held = apart.iter_mut().flat_map(|apart| std::mem::take(&mut apart.held));
+                for (index, (tries, _)) in held {
+                    requeued.insert(index, tries);
+                }
             }
         }
         self.sync_job(slot);
@@ -88,7 +91,7 @@ impl Scheduler {
         progress.counts.killed += pending;
         let mut first = std::mem::replace(&mut progress.begun, all);
         let Apart { taken, held } = progress.apart.take().map(|apart| *apart).unwrap_or_default();
-        for (index, _) in std::mem::take(&mut *progress.requeued).into_iter().chain(held) {
+        for index in std::mem::take(&mut *progress.requeued).into_keys().chain(held.into_keys()) {
             if let Some(position) = job.position(Task { group, index }) {
                 job.note_unsuccessful(dropped(group, position..position + 1));
             }

@@ -62,8 +62,8 @@ pub(crate) struct Restraints {
 pub(crate) struct Apart {
     /// The positions past `begun` that have been taken out of turn.
     pub taken: BTreeSet<u32>,
-    /// By index. They count as pending.
-    pub held: BTreeMap<u32, Tries>,
+    /// By index, each with who held it. They count as pending.
+    pub held: BTreeMap<u32, (Tries, Name)>,
 }
 
 impl Progress {
@@ -92,7 +92,7 @@ impl Progress {
             return self
                 .requeued
                 .remove(&index)
-                .or_else(|| self.apart.as_mut()?.held.remove(&index));
+                .or_else(|| Some(self.apart.as_mut()?.held.remove(&index)?.0));
         }
         if position == self.begun {
             self.pass_index();
