@@ -2,6 +2,7 @@
 
 mod api;
 mod cli;
+mod clock;
 mod cluster;
 mod console;
 mod engine;
@@ -11,6 +12,7 @@ mod journal;
 mod serve;
 mod sinks;
 mod state_dir;
+mod timings;
 mod view;
 
 use std::process::ExitCode;

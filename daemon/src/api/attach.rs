@@ -3,7 +3,8 @@
 //! The client sends a [`Hello`] behind its length, with the files. No data passes the daemon.
 
 use super::Api;
-use super::caller::{Caller, Peer, find_target};
+use super::caller::{Caller, Peer};
+use super::found::find_target;
 use super::wire::Text;
 use crate::cluster::{Ticket, Visit};
 use crate::engine::Engine;

@@ -2,10 +2,10 @@
 
 use super::Api;
 use super::error::{Error, Reply};
-use crate::engine::{Engine, Found};
-use crate::view::Target;
+use super::found::{Found, find};
+use crate::engine::Engine;
 use allot_runner::ResourceLimits;
-use allot_scheduler::{Identity, JobId, Name, QueueId, Task};
+use allot_scheduler::{Identity, JobId, Name, QueueId};
 use anyhow::Context;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::middleware::Next;
@@ -151,14 +151,4 @@ pub fn identity_of(name: &str) -> Identity {
         user: name.into(),
         groups: known.map(|caller| caller.who.groups).unwrap_or_default(),
     }
-}
-
-pub fn find(engine: &Engine, job: JobId) -> Reply<Found> {
-    engine.find(job)?.ok_or_else(|| Error::no_job(job, engine.scheduler.last_job()))
-}
-
-pub fn find_target(engine: &Engine, target: Target) -> Reply<(Found, Option<Task>)> {
-    let found = find(engine, target.job)?;
-    let task = target.resolve(&found.status.spec).map_err(Error::refused)?;
-    Ok((found, task))
 }

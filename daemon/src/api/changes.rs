@@ -2,7 +2,7 @@
 
 use super::Api;
 use crate::journal::Seq;
-use crate::view::{Moment, timestamp};
+use crate::view::Moment;
 use axum::Json;
 use axum::extract::{Query, State};
 use schemars::JsonSchema;
@@ -31,5 +31,5 @@ pub async fn wait(State(api): State<Api>, Query(query): Query<ChangesQuery>) -> 
     let changed = synced.wait_for(|&seq| Some(seq) != query.after_seq);
     drop(tokio::time::timeout(patience, changed).await);
     let seq = *synced.borrow();
-    Json(Changes { seq, time: Moment::Clock(timestamp(crate::engine::now())) })
+    Json(Changes { seq, time: Moment::at(crate::clock::now()) })
 }

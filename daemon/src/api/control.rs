@@ -1,8 +1,9 @@
 //! Changes a live job, or one task of it.
 
 use super::Api;
-use super::caller::{Caller, find};
+use super::caller::Caller;
 use super::error::{Error, Reply};
+use super::found::find;
 use super::submit::read_request;
 use super::wire::NewPriority;
 use crate::engine::Engine;
@@ -57,7 +58,7 @@ async fn command(
             let cause = Words::live(&engine.scheduler).refusal(&refusal).to_string();
             return Err(Error::refused(format!("cannot {verb} {}: {cause}", target.noun())));
         }
-        Ok(Json(engine.describe(&find(engine, target.job)?, task)))
+        Ok(Json(find(engine, target.job)?.describe(engine, task)))
     };
     api.daemon.engine.change(change).await?
 }

@@ -1,8 +1,9 @@
 //! What `show` adds to a job: what it has used, and for its owner its command and its output.
 
 use super::Api;
-use super::caller::{Caller, find};
+use super::caller::Caller;
 use super::error::Reply;
+use super::found::find;
 use super::jobs::stored;
 use super::wire::Text;
 use crate::cluster::output::{OutputFile, Stream};

@@ -3,7 +3,8 @@
 use super::Api;
 use super::caller::Caller;
 use super::error::{Error, Reply};
-use crate::engine::{Engine, now};
+use crate::clock::now;
+use crate::engine::Engine;
 use crate::view::{DrainView, Words, listed, timestamp};
 use allot_formats::units::did_you_mean;
 use allot_scheduler::{Name, NodeId, NodeStatus, Resource, Time, UNIT};

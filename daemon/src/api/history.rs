@@ -261,7 +261,7 @@ pub async fn stream(
             return Err(Error::refused(format!("there is no event {shown}; the last is {last}")));
         }
         let Some(target) = job else { return Ok((None, 0, Seq::MAX)) };
-        let (found, task) = super::caller::find_target(engine, target)?;
+        let (found, task) = super::found::find_target(engine, target)?;
         let (id, spec) = (target.job, found.status.spec);
         let stored = engine.journal.stored(id)?.ok_or_else(|| Error::no_job(id, 0))?;
         let pending = spec.groups.iter().map(|group| group.indexes.count()).sum();

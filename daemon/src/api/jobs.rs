@@ -1,6 +1,7 @@
 use super::Api;
-use super::caller::{Caller, find_target};
+use super::caller::Caller;
 use super::error::{Error, Reply};
+use super::found::find_target;
 use super::listing::each_job;
 use super::study::Study;
 use super::wire::{JobsPage, JobsQuery, WaitQuery};
@@ -88,7 +89,7 @@ pub async fn show(
     let (began, patience) =
         (Instant::now(), Duration::from_millis(query.wait_ms.unwrap_or(0)).min(LONGEST_WAIT));
     let look = move |engine: &mut Engine| {
-        find_target(engine, target).map(|(found, task)| engine.describe(&found, task))
+        find_target(engine, target).map(|(found, task)| found.describe(engine, task))
     };
     // Only the end of a whole job is announced.
     let pause = if target.task.is_some() { TASK_POLL } else { patience };

@@ -1,10 +1,11 @@
 //! Streams a job's output as [`Frame`]s.
 
 use super::Api;
-use super::caller::{Caller, find};
+use super::caller::Caller;
 use super::error::{Error, Reply};
-use super::growth;
+use super::found::find;
 use super::jobs::stored;
+use super::output_watch;
 use super::wire::{Frame, OutputQuery};
 use crate::cluster::output::{OutputFile, Stream};
 use crate::engine::Engine;
@@ -144,7 +145,8 @@ impl Follower {
         let until = tokio::time::Instant::now() + pause;
         let lone = if let [task] = running { &streams(task)[..] } else { &[] };
         loop {
-            let write = growth::next_write(self.folder.as_deref().filter(|_| !lone.is_empty()));
+            let write =
+                output_watch::next_write(self.folder.as_deref().filter(|_| !lone.is_empty()));
             for &file in lone {
                 if self.pump(file).await? {
                     tokio::time::sleep(BATCH).await;
@@ -171,8 +173,8 @@ impl Follower {
             find(engine, job).ok().map(|found| {
                 (
                     only.map_or_else(
-                        || engine.view(&found),
-                        |task| engine.describe(&found, Some(task)),
+                        || found.view(engine),
+                        |task| found.describe(engine, Some(task)),
                     ),
                     running,
                 )

@@ -4,6 +4,7 @@ use super::Api;
 use super::admission::Slot;
 use super::error::Reply;
 use super::report::Period;
+use super::study::blocking;
 use crate::journal::{Reader, Seq};
 use allot_scheduler::{Checkpoint, Time};
 use anyhow::Result;
@@ -77,7 +78,7 @@ pub(super) async fn stream(
         let first = frame(&Opening { state: replay.state().checkpoint(), until, now })?;
         Ok((Feed { reader, last, now, _slot: slot }, first))
     };
-    let (feed, first) = tokio::task::spawn_blocking(open).await.map_err(anyhow::Error::from)??;
+    let (feed, first) = blocking(open).await?;
     let (mut frames, body) = Channel::new(2);
     tokio::spawn(async move {
         if let Err(error) = feed.send(first, &mut frames).await {

@@ -138,7 +138,7 @@ pub(super) async fn report(
             let deepest = level(&top) + usize::from(depth);
             statement.queues.retain(|queue| level(statement.names.queue(queue.id)) <= deepest);
         }
-        let mut report = ReportView::new(&statement, |time| Moment::Clock(timestamp(time)));
+        let mut report = ReportView::new(&statement, Moment::at);
         query.user.iter().for_each(|user| report.keep_user(user));
         Ok(match query.format {
             Format::Json => axum::Json(report).into_response(),

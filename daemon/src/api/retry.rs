@@ -1,12 +1,14 @@
 //! Submits a job again, or some of its tasks, from what was stored of it.
 
 use super::Api;
-use super::caller::{Caller, find_target};
+use super::caller::Caller;
 use super::error::{Error, Reply};
+use super::found::Found;
+use super::found::find_target;
 use super::submit::{refuse_on_kubernetes, refused};
 use super::terms::accepted;
 use super::wire::Accepted;
-use crate::engine::{Engine, Found};
+use crate::engine::Engine;
 use crate::view::Target;
 use allot_scheduler::{Gang, Group, Indexes, JobId, Submission, Task, Terms};
 use axum::extract::{Path, State};
@@ -75,7 +77,7 @@ fn chosen(
     let status = &found.status;
     let groups = (0..).zip(&status.spec.groups);
     let mut chosen: Vec<_> = match task {
-        Some(_) if !engine.describe(found, task).is_over() => return Err("has not ended"),
+        Some(_) if !found.describe(engine, task).is_over() => return Err("has not ended"),
         Some(task) if failed && status.mishap_of(task).is_none() => return Err("succeeded"),
         Some(Task { group, index }) => vec![(group, Indexes::range(index, 1))],
         None if failed => groups.map(|(at, _)| (at, status.indexes_that(at, |_| true))).collect(),
@@ -90,7 +92,7 @@ fn chosen(
 
 /// As the job last stood. It waits for no job that has finished, however that ended.
 fn submission(engine: &Engine, found: &Found, chosen: &[(u16, Indexes)]) -> Submission {
-    let (spec, words) = (&found.status.spec, engine.words(found));
+    let (spec, words) = (&found.status.spec, found.words(engine));
     let is_live = |job: JobId| engine.scheduler.spec(job).is_some();
     let position =
         |before: &u16| chosen.iter().position(|(at, _)| at == before).map(|at| at as u16);

@@ -3,7 +3,7 @@
 use super::Api;
 use super::error::{Error, Reply};
 use crate::engine::Engine;
-use crate::view::{Amounts, Moment, Words, timestamp};
+use crate::view::{Amounts, Moment, Words};
 use allot_scheduler::{JobId, Name, Tenant};
 use axum::Json;
 use axum::extract::{Path, State};
@@ -41,7 +41,7 @@ pub async fn list(
                 tasks,
                 stopping,
                 used: Amounts::of(&used, words),
-                since: Moment::Clock(timestamp(since)),
+                since: Moment::at(since),
             })
         };
         let tenants = scheduler

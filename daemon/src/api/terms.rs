@@ -1,8 +1,8 @@
 //! The part of a submission that few jobs have, and what is said of a job that was accepted.
 
 use super::Api;
-use super::caller::find;
 use super::error::{Error, Reply};
+use super::found::find;
 use super::wire::Accepted;
 use crate::engine::Engine;
 use crate::journal::Reader;

@@ -1,10 +1,13 @@
 //! Why a job waits, a queue is under its capacity or a node is idle: now, or at any retained moment.
 
 use super::Api;
-use super::caller::{find, identity_of};
+use super::caller::identity_of;
 use super::error::{Error, Reply};
+use super::found::find;
 use super::jobs::queue_path;
-use crate::engine::{Engine, now};
+use super::study::Subject::{Fork, Past};
+use crate::clock::now;
+use crate::engine::Engine;
 use crate::journal::timeline;
 use crate::view::{Moment, PlaceWhy, Stretch, WhyView, Words, timestamp};
 use allot_scheduler::{JobId, Resource, Scheduler, Time};
@@ -39,23 +42,6 @@ fn in_the_past(at: Option<Time>) -> Reply<Option<Time>> {
     }
 }
 
-/// Answers on a thread that may block, from a fork of the state or from the state as it was.
-async fn as_of<T: Send + 'static>(
-    api: &Api,
-    at: Option<Time>,
-    fork: Option<Scheduler>,
-    answer: impl FnOnce(&mut Scheduler) -> Reply<T> + Send + 'static,
-) -> Reply<T> {
-    let answer = move |reader: &mut crate::journal::Reader| {
-        let mut scheduler = match fork {
-            Some(fork) => fork,
-            None => reader.state_at(at.unwrap_or(Time::MAX))?.0.finish(),
-        };
-        Ok(answer(&mut scheduler))
-    };
-    api.read(answer).await?
-}
-
 /// Only the present is known, since events do not say which GPU a task has.
 fn gpu_note(engine: &mut Engine) -> Option<String> {
     engine.cluster.local()?.describe_gpus().note()
@@ -72,7 +58,7 @@ pub(super) async fn job(
         let why = WhyView::brief(
             &found.status,
             at.unwrap_or(engine.scheduler.now()),
-            engine.words(&found),
+            found.words(engine),
         );
         let fork =
             (at.is_none() && !brief && why.reason.is_some()).then(|| engine.scheduler.fork());
@@ -97,15 +83,15 @@ pub(super) async fn job(
                 false => WhyView::full(&status, scheduler, &identity_of(&status.spec.user)),
             })
         };
-        why = as_of(&api, at, fork, explain).await?;
+        let state = fork.map_or_else(|| Past(at.unwrap_or(Time::MAX)), |fork| Fork(fork.into()));
+        why = api.study_state(state, explain).await?;
         why.notes.extend(gpus);
     }
     if query.timeline {
         let waited = why.waited.iter().map(|span| (span.code, span.millis())).collect::<Vec<_>>();
         let until = why.at.millis();
         let stretches = api.read(move |reader| timeline(reader, &status, &waited, until)).await?;
-        let moment = |time| Moment::Clock(timestamp(time));
-        let view = |(code, from, to)| Stretch { code, from: moment(from), to: moment(to) };
+        let view = |(code, from, to)| Stretch { code, from: Moment::at(from), to: Moment::at(to) };
         why.timeline = Some(stretches.into_iter().map(view).collect());
     }
     Ok(Json(why))
@@ -118,15 +104,17 @@ async fn place(
     answer: impl FnOnce(&Scheduler) -> Option<PlaceWhy> + Send + 'static,
 ) -> Reply<Json<PlaceWhy>> {
     let at = in_the_past(at)?;
-    let fork =
-        api.daemon.engine.ask(move |engine| at.is_none().then(|| engine.scheduler.fork())).await?;
+    let state = match at {
+        Some(time) => Past(time),
+        None => api.fork().await?,
+    };
     let answer = move |scheduler: &mut Scheduler| {
         scheduler.forget_searches();
         let when = if at.is_some() { "was" } else { "is" };
         let missing = || Error::new(StatusCode::NOT_FOUND, format!("there {when} no {missing}"));
         answer(scheduler).map(Json).ok_or_else(missing)
     };
-    as_of(api, at, fork, answer).await
+    api.study_state(state, answer).await
 }
 
 pub(super) async fn queue(

@@ -1,15 +1,10 @@
-use allot_formats::units::{
-    exact_amount, parse_amount, parse_duration, parse_limited_array, parse_resource_name,
-};
-use allot_scheduler::{Millis, Name, Time};
-use anyhow::{Context, Result, ensure};
+//! The verbs. Most have their flags beside their code.
+
+use super::job_args::JobArgs;
+use super::selector::{Selection, Selector};
 use clap::{Parser, Subcommand};
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-
-pub use super::selector::Selector;
 
 /// Shares a machine between teams, and can say why any job waits.
 #[derive(Parser)]
@@ -61,13 +56,9 @@ pub enum Command {
     /// Run a command inside a running task of yours
     Exec(super::exec::ExecArgs),
     /// Wait for jobs to finish; exit 0 if all succeeded
-    Wait {
-        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
-        #[arg(required = true, value_name = "JOB")]
-        jobs: Vec<Selector>,
-    },
+    Wait(Selection),
     /// List jobs, and why each waits
-    Jobs(JobsArgs),
+    Jobs(super::jobs::JobsArgs),
     /// Show one job
     Show { job: Selector },
     /// Say why a job waits or waited, why a queue is under its capacity, or why a node is idle
@@ -83,11 +74,7 @@ pub enum Command {
         task: Option<u32>,
     },
     /// Cancel jobs
-    Cancel {
-        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
-        #[arg(required = true, value_name = "JOB")]
-        jobs: Vec<Selector>,
-    },
+    Cancel(Selection),
     /// Change a job's priority; higher goes first
     Priority {
         job: Selector,
@@ -97,17 +84,9 @@ pub enum Command {
     /// Change a job's time limit or array limit, or a waiting job's request or queue
     Update(super::change::UpdateArgs),
     /// Keep jobs or single tasks from starting
-    Hold {
-        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
-        #[arg(required = true, value_name = "JOB")]
-        jobs: Vec<Selector>,
-    },
+    Hold(Selection),
     /// Let held jobs or tasks start
-    Release {
-        /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
-        #[arg(required = true, value_name = "JOB")]
-        jobs: Vec<Selector>,
-    },
+    Release(Selection),
     /// Submit a job or a task again, with its stored command and environment, and print the new id
     Retry {
         job: Selector,
@@ -128,7 +107,7 @@ pub enum Command {
     /// Show the nodes, and whether requests are enforced
     Nodes,
     /// Print decisions with their reasons
-    History(HistoryArgs),
+    History(super::history::HistoryArgs),
     /// Report usage, waits and lost work over a period, by queue and user
     Report(super::report::ReportArgs),
     /// Check, show or import a configuration
@@ -162,146 +141,4 @@ pub enum ConfigCommand {
     Import { xml: PathBuf },
     /// Print the configuration's JSON Schema, for editors
     Schema,
-}
-
-#[derive(clap::Args)]
-pub struct JobArgs {
-    /// [default: the mapped queue, else `default`, else the only one]
-    #[arg(short, long)]
-    pub queue: Option<Name>,
-    #[command(flatten)]
-    pub request: RequestArgs,
-    /// Higher goes first [default: 0]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub priority: Option<i32>,
-    /// A task for each index, which it sees as ALLOT_TASK_ID: 1-100, or 1,5,10-50:10; 1-100%4 runs 4 at once
-    #[arg(long, value_name = "RANGE", value_parser = |text: &str| parse_limited_array(text).map(|_| text.to_owned()))]
-    pub array: Option<String>,
-    /// The time limit of each task, such as 2h
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    pub time: Option<Millis>,
-    /// How often a task that fails is tried again [default: 0]
-    #[arg(long, value_name = "N")]
-    pub retries: Option<u32>,
-    /// Run only on a node with this label; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
-    pub selector: Vec<(Name, Name)>,
-    /// [default: the program's base name]
-    #[arg(long)]
-    pub name: Option<Name>,
-    #[command(flatten)]
-    pub terms: super::terms::TermsArgs,
-    /// Discard the output
-    #[arg(long)]
-    pub no_output: bool,
-    /// Append the output to this file, which allot never deletes; %j is the job, %a the task, %x the name
-    #[arg(short, long, value_name = "PATTERN", conflicts_with = "no_output")]
-    pub output: Option<OsString>,
-    /// Run this script as it is now; CMD gives its arguments
-    #[arg(long, value_name = "FILE", conflicts_with = "file")]
-    pub script: Option<PathBuf>,
-    /// A job file, which may have several groups; other flags override it
-    #[arg(short, long, value_name = "FILE", conflicts_with = "command")]
-    pub file: Option<PathBuf>,
-    /// The program and its arguments, after `--`; no shell is involved
-    #[arg(trailing_var_arg = true, required_unless_present_any = ["file", "script"], value_name = "CMD")]
-    pub command: Vec<OsString>,
-}
-
-#[derive(clap::Args)]
-pub struct RequestArgs {
-    /// CPUs for each task, such as 4 or 0.5
-    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("cpu", text))]
-    cpu: Option<u64>,
-    /// Memory for each task, such as 4Gi
-    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_amount("memory", text))]
-    memory: Option<u64>,
-    /// GPUs for each task
-    #[arg(long, value_name = "N", value_parser = |text: &str| parse_amount("gpu", text))]
-    gpu: Option<u64>,
-    /// Any other resource; may be repeated
-    #[arg(long, value_name = "NAME=N", value_parser = named_amount)]
-    resource: Vec<(Name, u64)>,
-}
-
-impl RequestArgs {
-    /// As the API takes them.
-    pub fn amounts(self) -> Result<BTreeMap<Name, String>> {
-        let usual = [("cpu", self.cpu), ("memory", self.memory), ("gpu", self.gpu)];
-        let usual = usual.into_iter().filter_map(|(name, amount)| Some((name.into(), amount?)));
-        let mut amounts = BTreeMap::new();
-        for (name, amount) in usual.chain(self.resource) {
-            let text = exact_amount(&name, amount);
-            ensure!(amounts.insert(name.clone(), text).is_none(), "{name} is asked for twice");
-        }
-        Ok(amounts)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct JobsArgs {
-    #[arg(short, long)]
-    pub queue: Option<String>,
-    #[arg(short, long)]
-    pub user: Option<String>,
-    /// pending, running, succeeded, failed, killed, live or finished
-    #[arg(long)]
-    pub state: Option<String>,
-    /// A part of the name, or an id
-    #[arg(long, value_name = "TEXT")]
-    pub search: Option<String>,
-    /// Show every job; without it, the table has the latest 200 live and 20 finished ones
-    #[arg(short, long)]
-    pub all: bool,
-}
-
-#[derive(clap::Args)]
-pub struct HistoryArgs {
-    #[arg(long)]
-    pub job: Option<Selector>,
-    #[arg(short, long)]
-    pub queue: Option<String>,
-    #[arg(short, long)]
-    pub user: Option<String>,
-    /// A time (2027-01-31 14:00), or how long ago (2h)
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    pub since: Option<Time>,
-    /// Only these types of event, such as job_finished,task_stopping
-    #[arg(long = "type", value_name = "TYPES")]
-    pub types: Option<String>,
-    /// Only the latest N
-    #[arg(short = 'n', long, value_name = "N")]
-    pub last: Option<u32>,
-    /// Go on printing; with --json, one event to a line
-    #[arg(short, long)]
-    pub follow: bool,
-}
-
-fn label(text: &str) -> Result<(Name, Name)> {
-    let (key, value) = text.split_once('=').context("expected a name, `=` and a value")?;
-    Ok((key.trim().into(), value.trim().into()))
-}
-
-fn named_amount(text: &str) -> Result<(Name, u64)> {
-    let (name, amount) = label(text)?;
-    let name = parse_resource_name(&name)?;
-    let amount = parse_amount(&name, &amount)?;
-    Ok((name, amount))
-}
-
-pub fn moment(text: &str) -> Result<Time> {
-    if let Ok(ago) = parse_duration(text.trim_end_matches(" ago")) {
-        return Ok(crate::engine::now().saturating_sub(ago));
-    }
-    let local = |_| {
-        text.parse::<jiff::civil::DateTime>()?
-            .to_zoned(jiff::tz::TimeZone::system())
-            .map(|zoned| zoned.timestamp())
-    };
-    let time = text
-        .parse::<jiff::Timestamp>()
-        .or_else(local)
-        .ok()
-        .context("expected a time such as 2027-01-31 14:00, or a duration such as 2h")?;
-    Ok(time.as_millisecond().max(0) as Time)
 }

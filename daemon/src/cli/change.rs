@@ -1,7 +1,7 @@
 //! `update`, `hold`, `release` and `retry`.
 
-use super::args::RequestArgs;
 use super::client::Client;
+use super::job_args::RequestArgs;
 use super::selector::Selector;
 use super::{control, print};
 use crate::api::control::JobChange;

@@ -212,13 +212,6 @@ async fn parse<T: DeserializeOwned>(body: Incoming) -> Result<T> {
         .context("the daemon's reply cannot be read; is it another version of allot?")
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", crate::engine::STOPPING)]
 pub struct Stopping;
-
-impl std::fmt::Display for Stopping {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(crate::engine::STOPPING)
-    }
-}
-
-impl std::error::Error for Stopping {}

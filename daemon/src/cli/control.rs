@@ -1,8 +1,8 @@
 //! `wait`, `cancel` and `priority`.
 
-use super::args::Selector;
 use super::client::{Client, with_query};
 use super::print;
+use super::selector::Selector;
 use crate::api::wire::{NewPriority, WaitQuery};
 use crate::view::{JobView, Target};
 use allot_scheduler::{JobId, Millis};

@@ -2,14 +2,12 @@
 
 use super::client::Client;
 use super::print;
+use super::times::coming;
 use crate::api::drains::{Devices, Drains, NewDrain};
-use crate::engine::now;
 use crate::view::counted;
-use allot_formats::units::parse_duration;
 use allot_scheduler::{Name, Time};
 use anyhow::Result;
 use hyper::Method;
-use jiff::{ToSpan, civil};
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
@@ -31,22 +29,6 @@ pub struct DrainArgs {
     /// What users are told
     #[arg(long, value_name = "TEXT")]
     reason: String,
-}
-
-fn coming(text: &str) -> Result<Time> {
-    if let Ok(time) = text.parse::<civil::Time>()
-        && text.contains(':')
-        && text.len() <= "00:00:00".len()
-    {
-        let present = jiff::Zoned::now();
-        let today = present.with().time(time).build()?;
-        let next = if today > present { today } else { today.checked_add(1.day())? };
-        return Ok(next.timestamp().as_millisecond() as Time);
-    }
-    match parse_duration(text.trim_start_matches("in ").trim_start_matches('+')) {
-        Ok(ahead) => Ok(now().saturating_add(ahead)),
-        Err(_) => super::args::moment(text),
-    }
 }
 
 impl From<DeviceArgs> for Devices {

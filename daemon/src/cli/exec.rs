@@ -1,10 +1,10 @@
 //! `exec`: a command inside a running task.
 
-use super::args::Selector;
 use super::attach::{self, Attached, Input, Source, Terminal};
 use super::client::Client;
 use super::print;
 use super::run::interrupted;
+use super::selector::Selector;
 use crate::api::attach::{Hello, Purpose};
 use allot_runner::Exit;
 use anyhow::{Context, Result, bail};

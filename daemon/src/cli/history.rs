@@ -1,12 +1,36 @@
-use super::args::HistoryArgs;
 use super::client::{Client, Stopping, next_piece, with_query};
 use super::print;
+use super::selector::Selector;
+use super::times::moment;
 use crate::api::wire::HistoryQuery;
 use crate::view::into_simulation;
 use allot_formats::units::printable;
+use allot_scheduler::Time;
 use anyhow::Result;
 use std::borrow::Cow;
 use std::io::Write;
+
+#[derive(clap::Args)]
+pub struct HistoryArgs {
+    #[arg(long)]
+    job: Option<Selector>,
+    #[arg(short, long)]
+    queue: Option<String>,
+    #[arg(short, long)]
+    user: Option<String>,
+    /// A time (2027-01-31 14:00), or how long ago (2h)
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<Time>,
+    /// Only these types of event, such as job_finished,task_stopping
+    #[arg(long = "type", value_name = "TYPES")]
+    types: Option<String>,
+    /// Only the latest N
+    #[arg(short = 'n', long, value_name = "N")]
+    last: Option<u32>,
+    /// Go on printing; with --json, one event to a line
+    #[arg(short, long)]
+    follow: bool,
+}
 
 #[derive(serde::Deserialize)]
 struct Line<'a> {

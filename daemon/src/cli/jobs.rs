@@ -1,8 +1,8 @@
 //! `jobs` and `show`.
 
-use super::args::{JobsArgs, Selector};
 use super::client::Client;
 use super::print::{self, short_queue};
+use super::selector::Selector;
 use crate::api::details::{PrivateView, UsageView};
 use crate::api::wire::{JobsQuery, Text};
 use crate::view::{GroupView, JobView, ReasonView};
@@ -14,6 +14,23 @@ use std::ffi::OsString;
 
 const LIVE_ROWS: usize = 200;
 const FINISHED_ROWS: usize = 20;
+
+#[derive(clap::Args)]
+pub struct JobsArgs {
+    #[arg(short, long)]
+    queue: Option<String>,
+    #[arg(short, long)]
+    user: Option<String>,
+    /// pending, running, succeeded, failed, killed, live or finished
+    #[arg(long)]
+    state: Option<String>,
+    /// A part of the name, or an id
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+    /// Show every job; without it, the table has the latest 200 live and 20 finished ones
+    #[arg(short, long)]
+    all: bool,
+}
 
 pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()> {
     let query = JobsQuery {
@@ -51,7 +68,7 @@ pub async fn list(client: &mut Client, args: JobsArgs, json: bool) -> Result<()>
         });
         return Ok(());
     }
-    table(&jobs, crate::engine::now())?;
+    table(&jobs, crate::clock::now())?;
     if cut {
         print::message("these are the latest; --all shows every job");
     }

@@ -12,6 +12,7 @@ mod drain;
 mod exec;
 mod files;
 mod history;
+mod job_args;
 mod jobs;
 mod output;
 mod print;
@@ -24,6 +25,7 @@ pub mod selector;
 mod simulate;
 mod submit;
 mod terms;
+mod times;
 mod why;
 
 pub use demo::{KEEPER_ROLE, keep};
@@ -34,6 +36,7 @@ use anyhow::{Context, Result};
 use args::{Args, Command, ConfigCommand};
 use clap::Parser;
 use client::Client;
+use selector::Selection;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
@@ -94,8 +97,8 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
     match command {
         Command::Run(job) => return run::run(client, job, json).await,
         Command::Exec(args) => return exec::exec(client, args).await,
-        Command::Wait { jobs } => return control::wait(client, &jobs, json).await,
-        Command::Cancel { jobs } => return control::cancel(client, &jobs, json).await,
+        Command::Wait(Selection { jobs }) => return control::wait(client, &jobs, json).await,
+        Command::Cancel(Selection { jobs }) => return control::cancel(client, &jobs, json).await,
         Command::Submit { job, dry_run } => submit::submit(client, job, dry_run, json).await,
         Command::Priority { job, priority } => {
             control::set_priority(client, job, priority, json).await
@@ -107,8 +110,12 @@ async fn ask(client: &mut Client, command: Command, json: bool) -> Result<ExitCo
         Command::History(filter) => history::print(client, filter, json).await,
         Command::Queues { users } => queues::queues(client, users, json).await,
         Command::Report(args) => report::report(client, args, json).await,
-        Command::Hold { jobs } => return change::restrain(client, "hold", &jobs, json).await,
-        Command::Release { jobs } => return change::restrain(client, "release", &jobs, json).await,
+        Command::Hold(Selection { jobs }) => {
+            return change::restrain(client, "hold", &jobs, json).await;
+        }
+        Command::Release(Selection { jobs }) => {
+            return change::restrain(client, "release", &jobs, json).await;
+        }
         Command::Update(args) => change::update(client, args, json).await,
         Command::Retry { job, failed } => change::retry(client, job, failed, json).await,
         Command::Drain(args) => drain::drain(client, args, json).await,

@@ -1,7 +1,7 @@
 //! `logs`, and the output of `run`.
 
-use super::args::Selector;
 use super::client::{Client, Stopping, next_piece, with_query};
+use super::selector::Selector;
 use super::{files, print};
 use crate::api::details::{PrivateView, UsageView};
 use crate::api::wire::{Frame, OutputQuery};
@@ -20,16 +20,9 @@ use std::path::Path;
 const CHUNK_BYTES: u64 = 256 << 10;
 
 /// The file is another user's, or only the socket is shared with the daemon.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the output cannot be read from its file")]
 struct OutOfReach;
-
-impl std::fmt::Display for OutOfReach {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the output cannot be read from its file")
-    }
-}
-
-impl std::error::Error for OutOfReach {}
 
 /// Passes output on, and after a reconnection skips what it has passed on before.
 struct Relay<O, E> {

@@ -11,16 +11,9 @@ const TABLE_WIDTH: u16 = 100;
 const GUTTER: u16 = 2;
 
 /// Nobody reads the output any more.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
 pub struct Closed;
-
-impl Display for Closed {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("standard output is closed")
-    }
-}
-
-impl std::error::Error for Closed {}
 
 fn closed(error: io::Error) -> anyhow::Error {
     if error.kind() == io::ErrorKind::BrokenPipe { Closed.into() } else { error.into() }

@@ -1,8 +1,8 @@
 //! `report`, and the tables that `simulate` shares with it.
 
-use super::args::moment;
 use super::client::{Client, with_query};
 use super::print;
+use super::times::moment;
 use crate::api::report::ReportQuery;
 use crate::view::report::{FiguresView, Quantities, ReportView, SpreadView, UserReport};
 use allot_formats::units::{Amount, Elapsed, is_size};

@@ -1,8 +1,8 @@
 //! `run`: submits a job, and stays with it.
 
-use super::args::JobArgs;
 use super::attach::{Attached, Input, Source, Terminal};
 use super::client::Client;
+use super::job_args::JobArgs;
 use super::{control, output, print, submit};
 use crate::api::wire::{NewJob, OutputQuery};
 use allot_formats::units::parse_limited_array;

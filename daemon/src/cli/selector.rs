@@ -16,6 +16,13 @@ pub enum Selector {
     All,
 }
 
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Ids, tasks (7.3), `last` (your latest job) or `all` (your live jobs)
+    #[arg(required = true, value_name = "JOB")]
+    pub jobs: Vec<Selector>,
+}
+
 impl FromStr for Selector {
     type Err = &'static str;
     fn from_str(text: &str) -> Result<Self, Self::Err> {

@@ -1,5 +1,5 @@
-use super::args::JobArgs;
 use super::client::Client;
+use super::job_args::JobArgs;
 use super::{files, print};
 use crate::api::wire::{Accepted, NewGroup, NewJob, Text};
 use crate::view::JobView;

@@ -1,8 +1,9 @@
 //! `allot why`.
 
-use super::args::{Selector, moment};
 use super::client::{Client, with_query};
 use super::print;
+use super::selector::Selector;
+use super::times::moment;
 use crate::api::pods::PodWhy;
 use crate::api::why::WhyQuery;
 use crate::view::{JobView, PlaceWhy, Target, WhyView};

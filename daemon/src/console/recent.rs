@@ -1,7 +1,8 @@
 //! Readings of every queue over the last quarter of an hour. They are in memory, so that opening the
 //! console replays no journal; a longer chart is drawn from a report.
 
-use crate::engine::{Engine, now};
+use crate::clock::now;
+use crate::engine::Engine;
 use crate::serve::Daemon;
 use crate::view::scale;
 use allot_scheduler::{Millis, Name, QueueStatus, Resource, Resources, Time};

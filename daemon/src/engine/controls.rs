@@ -1,6 +1,7 @@
 //! Changes to live jobs, and drains.
 
-use super::{Engine, now};
+use super::Engine;
+use crate::clock::now;
 use allot_scheduler::{Drain, Name, NodeId, Scheduler, Time};
 
 impl Engine {

@@ -1,20 +1,13 @@
 //! Requests about jobs.
 
-use super::{Engine, now};
+use super::Engine;
+use crate::clock::now;
 use crate::cluster::Ticket;
 use crate::journal::Private;
-use crate::view::{JobView, Words};
-use allot_scheduler::{JobId, JobStatus, Name, Refusal, Scheduler, Submission, Task};
+use allot_scheduler::{JobId, Refusal, Scheduler, Submission};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
 use tokio::sync::oneshot;
-
-/// A job that is live, or finished and still retained.
-pub struct Found {
-    pub status: JobStatus,
-    /// For a finished job, the names that its resources had.
-    resources: Option<Vec<Name>>,
-}
 
 /// This machine will not grow, so a job that it could never run is refused.
 pub fn admit(
@@ -29,33 +22,6 @@ pub fn admit(
 }
 
 impl Engine {
-    pub fn find(&self, job: JobId) -> Result<Option<Found>> {
-        if let Some(status) = self.scheduler.job(job) {
-            return Ok(Some(Found { status, resources: None }));
-        }
-        Ok(self
-            .journal
-            .finished(job)?
-            .map(|finished| Found { status: finished.status, resources: Some(finished.resources) }))
-    }
-
-    pub fn words<'a>(&'a self, found: &'a Found) -> Words<'a> {
-        let words = Words::live(&self.scheduler);
-        found.resources.as_ref().map_or(words, |resources| words.with_resources(resources))
-    }
-
-    pub fn view(&self, found: &Found) -> JobView {
-        JobView::new(&found.status, self.words(found))
-    }
-
-    /// The job with all that `show` gives, or one task of it.
-    pub fn describe(&self, found: &Found, task: Option<Task>) -> JobView {
-        match task {
-            Some(task) => self.view(found).narrowed(&found.status, task, self.words(found)),
-            None => self.view(found).with_unsuccessful(&found.status),
-        }
-    }
-
     /// Whether each job that it comes after succeeded, for those that have finished.
     pub fn outcomes(&self, submission: &Submission) -> Result<HashMap<JobId, bool>> {
         let awaited = submission.terms().awaits.iter().map(|awaited| awaited.job);

@@ -1,6 +1,7 @@
 //! What only this machine has: clients that jobs are attached to, and GPUs that others may take.
 
-use super::{Engine, now};
+use super::Engine;
+use crate::clock::now;
 use crate::cluster::{Ticket, Visit};
 use allot_scheduler::{Drain, JobId, Resource, TaskId, UNIT};
 use anyhow::{Context, Result};

@@ -1,7 +1,6 @@
 //! The one thread that owns the scheduler: it applies inputs, writes the events, and acts on them.
 
 mod allowance;
-mod clock;
 mod commit;
 mod controls;
 mod handle;
@@ -14,15 +13,15 @@ mod startup;
 mod steps;
 mod timers;
 
-pub use clock::{now, stop_clock};
 pub use handle::Handle;
-pub use jobs::{Found, admit};
+pub use jobs::admit;
 pub use nodes::set_nodes;
 pub use startup::{Parts, start};
 
+use crate::clock::now;
 use crate::cluster::{Cluster, Report};
 use crate::journal::{Callback, Housekeeper, Private, Syncer, Writer};
-use crate::serve::Timings;
+use crate::timings::Timings;
 use allot_formats::config::Config;
 use allot_runner::Usage;
 use allot_scheduler::{Event, Exit, JobId, NodeSpec, Scheduler, TaskId, Time, TooManyResources};

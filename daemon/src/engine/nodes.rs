@@ -1,6 +1,7 @@
 //! Brings the scheduler's nodes into line with the configuration's.
 
-use super::{Engine, now};
+use super::Engine;
+use crate::clock::now;
 use allot_formats::config::Config;
 use allot_scheduler::{Name, NodeSpec, Resources, Scheduler, Time, TooManyResources};
 use std::collections::BTreeMap;

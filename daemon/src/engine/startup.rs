@@ -1,10 +1,11 @@
 //! Recovery: the journal says what was running, and the runner says what has become of it.
 
-use super::{Engine, Handle, Request, now, steps::Steps, timers::Timers};
+use super::{Engine, Handle, Request, steps::Steps, timers::Timers};
+use crate::clock::now;
 use crate::cluster::{self, Cluster, KubernetesCluster, LocalCluster, SimulatedCluster};
 use crate::journal::{Housekeeper, SAVED, Seq, Syncer, Writer};
-use crate::serve::Timings;
 use crate::state_dir::StateDir;
+use crate::timings::Timings;
 use allot_formats::config::Config;
 use allot_runner::machine::Machine;
 use allot_scheduler::{RunningTask, Scheduler};

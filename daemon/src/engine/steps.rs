@@ -2,7 +2,7 @@
 //! file, with what it takes to notice one that comes while no daemon runs.
 
 use super::Engine;
-use super::clock::{self, LEAST_STEP, now};
+use crate::clock::{self, LEAST_STEP, now};
 use crate::state_dir::StateDir;
 use allot_scheduler::{Millis, Time};
 use serde::{Deserialize, Serialize};

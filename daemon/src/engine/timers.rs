@@ -1,7 +1,8 @@
 //! What the engine does by the clock. While nothing happens, only the watchdog and an hourly look at
 //! the retention wake it.
 
-use super::{Engine, now};
+use super::Engine;
+use crate::clock::now;
 use crate::journal::{Chore, LogLength, Seq};
 use allot_formats::config::{Config, Level};
 use allot_scheduler::Time;

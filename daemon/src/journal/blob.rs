@@ -5,16 +5,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use twox_hash::XxHash32;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("a record in the journal is damaged: its checksum is wrong")]
 pub struct Damaged;
-
-impl std::fmt::Display for Damaged {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a record in the journal is damaged: its checksum is wrong")
-    }
-}
-
-impl std::error::Error for Damaged {}
 
 pub fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend(XxHash32::oneshot(0, &bytes).to_le_bytes());

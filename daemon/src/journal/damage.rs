@@ -6,16 +6,9 @@ use rusqlite::ErrorCode::*;
 use std::path::Path;
 
 /// The file may be sound, but is not for this version.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Foreign(pub String);
-
-impl std::fmt::Display for Foreign {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Foreign {}
 
 pub fn explain(error: Error, journal: &Path, verb: &str) -> Error {
     let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);

@@ -1,6 +1,7 @@
 use super::jobs::{self, Finished, JobFilter, Listed, Stored};
 use super::page::{self, Key, Recorded};
 use super::{Seq, blob, schema};
+use crate::view::timestamp;
 use allot_scheduler::{JobId, Names, Replay, Scheduler, Time};
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension};
@@ -10,17 +11,9 @@ use std::path::Path;
 const BATCH_EVENTS: usize = 1024;
 
 /// A time before this one was asked about.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("that is past the retention; the earliest time that is kept is {:.3}", timestamp(*.0))]
 pub struct Forgotten(pub Time);
-
-impl std::fmt::Display for Forgotten {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let horizon = crate::view::timestamp(self.0);
-        write!(f, "that is past the retention; the earliest time that is kept is {horizon:.3}")
-    }
-}
-
-impl std::error::Error for Forgotten {}
 
 /// A connection of its own to the journal, which never holds up the writer.
 pub struct Reader {

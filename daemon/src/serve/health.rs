@@ -2,8 +2,8 @@
 
 use super::Daemon;
 use super::reload::Record;
-use super::timings::{Latency, Operations};
 use crate::journal::Seq;
+use crate::timings::{Latency, Operations};
 use allot_sink_host::SinkStatus;
 use anyhow::Result;
 use schemars::JsonSchema;

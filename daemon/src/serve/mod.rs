@@ -6,17 +6,16 @@ mod observe;
 mod preview;
 mod reload;
 pub mod saved;
-mod timings;
 mod watch;
 
 pub use health::Health;
 pub use preview::{Draft, Preview};
 pub use reload::{ReloadOutcome, check};
-pub use timings::{Latency, Timings};
 
 use crate::engine::{self, Handle, Parts};
 use crate::journal::Seq;
 use crate::state_dir::{ATTACH_SOCKET, SOCKET, StateDir};
+use crate::timings::Timings;
 use crate::{api, sinks};
 use allot_formats::config::{Config, DEFAULT_LISTEN};
 use allot_runner::machine::Machine;

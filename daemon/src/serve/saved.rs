@@ -13,7 +13,7 @@ use tokio::net::UnixStream;
 pub fn stop_clock(state_dir: &StateDir) -> Result<()> {
     state_dir.check_owner()?;
     let end = Reader::open(&state_dir.journal())?.last_checkpoint_time();
-    crate::engine::stop_clock(end.context("the saved simulation cannot be read")?);
+    crate::clock::stop_clock(end.context("the saved simulation cannot be read")?);
     Ok(())
 }
 

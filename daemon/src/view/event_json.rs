@@ -3,7 +3,7 @@
 
 use super::amounts::{Borrowed, seconds};
 use super::job::{Span, spans};
-use super::{ReasonView, Words, event_text, timestamp};
+use super::{ReasonView, Words, endings, timestamp};
 use crate::journal::{Recorded, jobs_of};
 use allot_scheduler::*;
 use serde::ser::SerializeMap;
@@ -169,7 +169,7 @@ impl<'a> EventView<'a> {
                 match end.exit {
                     Exit::Code(code) => put!(map, "exit_code": code),
                     Exit::Signal(signal) => put!(map, "signal": signal),
-                    ref other => put!(map, "cause": format_args!("{}", event_text::exit(other))),
+                    ref other => put!(map, "cause": format_args!("{}", endings::exit(other))),
                 }
             }
             Event::TaskWarned { task, signal, left, .. } => {
@@ -230,7 +230,7 @@ impl<'a> EventView<'a> {
             Event::JobFinished(status) => {
                 let (counts, waited): (_, Vec<Span>) =
                     (TaskCounts::sum(&status.counts), spans(&status.waited));
-                put!(map, "name": status.spec.name, "state": status.state, "waited": waited, "cause": event_text::cause(status));
+                put!(map, "name": status.spec.name, "state": status.state, "waited": waited, "cause": endings::cause(status));
                 put!(map, "succeeded": counts.succeeded, "failed": counts.failed, "killed": counts.killed, "preempted": counts.preempted);
             }
             Event::JobRejected { name, .. } => put!(map, "name": name, "state": "rejected"),
@@ -238,7 +238,7 @@ impl<'a> EventView<'a> {
                 put!(map, "from": from, "to": to, "by": by)
             }
             Event::JobCancelled { cause, .. } => {
-                put!(map, "cause": format_args!("{}", event_text::cancellation(cause)))
+                put!(map, "cause": format_args!("{}", endings::cancellation(cause)))
             }
             Event::Waiting { check, reason } => {
                 put!(map, "resources": Borrowed(&check.demand.request, words), "reason": reason.as_deref().map(|reason| ReasonView::new(reason, words)));

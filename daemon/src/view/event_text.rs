@@ -1,65 +1,13 @@
 //! Each event as one sentence: what was done, and why.
 
 use super::controls::{signal_name, target};
+use super::endings::{cancellation, cause};
 use super::reason::labels;
 use super::words::{counted, listed};
 use super::{Words, state_name};
 use allot_formats::units::{Amount, Elapsed};
 use allot_scheduler::*;
 use std::fmt::{self, Display, Formatter, from_fn};
-
-pub fn exit(exit: &Exit) -> impl Display {
-    from_fn(move |f| match exit {
-        Exit::Code(code) => write!(f, "exit status {code}"),
-        Exit::Signal(signal) => write!(f, "ended by {}", signal_name(*signal)),
-        Exit::OutOfMemory => f.write_str("out of memory: it used more than it asked for"),
-        Exit::CannotStart(cause) | Exit::Refused(cause) => write!(f, "could not start: {cause}"),
-        Exit::StatusLost => f.write_str("exit status lost"),
-        Exit::MachineDown => f.write_str("the machine went down"),
-    })
-}
-
-pub fn cancellation(cause: &Cancellation) -> impl Display {
-    from_fn(move |f| match cause {
-        Cancellation::By(user) => write!(f, "cancelled by {user}"),
-        Cancellation::Dependency(job) => write!(f, "its dependency, job {job}, did not succeed"),
-        Cancellation::Gang => f.write_str("too few of its tasks are left to make up its gang"),
-    })
-}
-
-/// Why a job did not succeed.
-pub fn cause(status: &JobStatus) -> Option<String> {
-    let mishaps = status.mishaps.as_deref()?;
-    let broken = mishaps.cancelled == Some(Cancellation::Gang)
-        && mishaps.failure.as_ref().is_some_and(|(.., fate)| *fate != Fate::Cancelled);
-    if let Some(cause) = mishaps.cancelled.as_ref().filter(|_| !broken) {
-        return Some(cancellation(cause).to_string());
-    }
-    let Some((task, exit, fate)) = &mishaps.failure else {
-        let killed = TaskCounts::sum(&status.counts).killed;
-        return (killed > 0)
-            .then(|| format!("{} cancelled before starting", counted(killed, "task")));
-    };
-    let group = status.spec.groups.get(usize::from(task.group))?;
-    let what = ending(group, *fate, Some(exit));
-    let alone = status.spec.groups.len() == 1 && group.indexes.count() == 1;
-    let sequel = if broken { ", which ended its gang" } else { "" };
-    Some(if alone { what } else { format!("{} {}: {what}{sequel}", group.kind, task.index) })
-}
-
-/// Why a task of this group did not succeed.
-pub fn ending(group: &Group, fate: Fate, how: Option<&Exit>) -> String {
-    match (fate, group.time_limit, how) {
-        (_, _, None) => "dropped before it could start".into(),
-        (Fate::TimedOut, Some(limit), _) => format!("reached its time limit of {}", Elapsed(limit)),
-        (Fate::Evicted, _, Some(Exit::MachineDown)) => {
-            "the machine went down, and it may not be queued again".into()
-        }
-        (Fate::Evicted, ..) => "preempted, and it may not be queued again".into(),
-        (Fate::Cancelled, _, Some(how)) => format!("cancelled, {}", exit(how)),
-        (_, _, Some(how)) => exit(how).to_string(),
-    }
-}
 
 pub fn waited(waited: &Waited) -> impl Display {
     from_fn(move |f| {
@@ -71,27 +19,6 @@ pub fn waited(waited: &Waited) -> impl Display {
 }
 
 impl<'a> Words<'a> {
-    pub fn reclaim(self, reclaim: &'a Reclaim) -> impl Display {
-        let number = move |amount| self.number(reclaim.resource, amount);
-        from_fn(move |f| {
-            let names = self.names;
-            let (victim, due, waiter) = match reclaim.users {
-                Some((victim, waiter)) => (names.user(victim), "share", names.user(waiter)),
-                None => {
-                    (names.queue(reclaim.victim_queue), "capacity", names.queue(reclaim.for_queue))
-                }
-            };
-            write!(
-                f,
-                "{victim} used {} with a {due} of {}, and {waiter} used {} of its {}",
-                self.amount(reclaim.resource, reclaim.victim_used),
-                number(reclaim.victim_capacity),
-                number(reclaim.waiter_used),
-                number(reclaim.waiter_capacity)
-            )
-        })
-    }
-
     pub fn event(self, event: &'a Event) -> impl Display {
         from_fn(move |f| match event {
             Event::TaskStarted(start) => self.started(f, start),
@@ -143,30 +70,7 @@ impl<'a> Words<'a> {
                 write!(f, "{} is put back in service by {by}", self.device(*node, *gpu))
             }
             Event::TaskStopping { task, owner, cause, .. } => {
-                write!(
-                    f,
-                    "{} in {} is told to stop: ",
-                    self.task(*task),
-                    self.names.queue(owner.queue)
-                )?;
-                match cause {
-                    StopCause::Cancelled => f.write_str("it was cancelled"),
-                    StopCause::TimeLimit(limit) => {
-                        write!(f, "it reached its time limit of {}", Elapsed(*limit))
-                    }
-                    StopCause::Gang { member, failed } => write!(
-                        f,
-                        "{} {}, and its gang starts again together",
-                        target(task.job, Some(*member)),
-                        if *failed { "failed" } else { "is queued again" }
-                    ),
-                    StopCause::Preempted(reclaim) => write!(
-                        f,
-                        "it is preempted for job {}; {}",
-                        reclaim.for_job,
-                        self.reclaim(reclaim)
-                    ),
-                }
+                self.stopping(f, *task, *owner, cause)
             }
             Event::JobSubmitted { job, spec, waits } => {
                 write!(
@@ -329,57 +233,6 @@ impl<'a> Words<'a> {
                 self.names.queue(*queue)
             ),
         })
-    }
-
-    fn started(self, f: &mut Formatter, start: &TaskStart) -> fmt::Result {
-        let (names, task) = (self.names, self.task(start.task));
-        let (user, queue) = (names.user(start.owner.user), names.queue(start.owner.queue));
-        write!(
-            f,
-            "{task} of {user} in {queue} started on {} with {}: ",
-            names.node(start.node),
-            self.request(&start.request)
-        )?;
-        f.write_str(match start.via {
-            Via::FreeRoom => "it was the first in line that fitted",
-            Via::Reservation => "its reservation was met",
-            Via::Guarantee => "a reservation gave way to it",
-            Via::Backfill => "its time limit lets it backfill reserved room",
-            Via::BeforeDrain => "it will end before its GPU is drained",
-            Via::Adopted => "it was found running there",
-            Via::Preemption => "preemption had cleared its room",
-        })?;
-        f.write_str(if start.borrowed {
-            ", on borrowed capacity"
-        } else {
-            ", within its queue's capacity"
-        })?;
-        if start.over_share {
-            f.write_str(", past its user's share")?;
-        }
-        start.waited_for.filter(|_| start.waited > 0).map_or(Ok(()), |code| {
-            write!(f, "; it waited {}, last on {}", Elapsed(start.waited), code.as_str())
-        })
-    }
-
-    fn ended(self, f: &mut Formatter, end: &TaskEnd) -> fmt::Result {
-        let (verb, sequel) = match end.fate {
-            Fate::Succeeded => ("succeeded", ""),
-            Fate::Failed => ("failed", ""),
-            Fate::Cancelled => ("was killed", "; it was cancelled"),
-            Fate::Evicted => ("was preempted", "; it may not be queued again"),
-            Fate::TimedOut => ("was killed", "; it reached its time limit"),
-            Fate::Retried => ("failed", "; it will be retried"),
-            Fate::Preempted => ("was preempted", "; it is queued again"),
-            Fate::Deferred { .. } => ("was refused", "; it backs off and is queued again"),
-        };
-        write!(
-            f,
-            "{} {verb} after {}: {}{sequel}",
-            self.task(end.task),
-            Elapsed(end.ran),
-            exit(&end.exit)
-        )
     }
 
     fn waiting(self, f: &mut Formatter, check: &Check, reason: Option<&Reason>) -> fmt::Result {

@@ -1,6 +1,6 @@
 use super::amounts::seconds;
 use super::terms::{TaskView, TermsView};
-use super::{Amounts, ReasonView, Words, event_text, timestamp};
+use super::{Amounts, ReasonView, Words, endings, timestamp};
 use allot_formats::units::Array;
 use allot_scheduler::*;
 use schemars::JsonSchema;
@@ -26,12 +26,12 @@ pub enum Moment {
 }
 
 impl Moment {
+    pub fn at(time: Time) -> Self {
+        Self::Clock(timestamp(time))
+    }
+
     pub fn new(time: Time, words: Words) -> Self {
-        if words.simulated {
-            Self::Virtual(time as f64 / 1000.0)
-        } else {
-            Self::Clock(timestamp(time))
-        }
+        if words.simulated { Self::Virtual(time as f64 / 1000.0) } else { Self::at(time) }
     }
 
     pub fn millis(self) -> Time {
@@ -164,7 +164,7 @@ impl JobView {
             killed,
             preempted,
             reason: reasons.first().map(|reason| ReasonView::new(reason, words)),
-            cause: event_text::cause(status),
+            cause: endings::cause(status),
             exit_code: exit_code(status),
             submitted: Moment::new(status.submitted, words),
             started: status.started.map(|time| Moment::new(time, words)),

@@ -4,6 +4,7 @@
 mod amounts;
 mod controls;
 pub mod effects;
+mod endings;
 mod event_json;
 mod event_text;
 mod gpus;
@@ -16,6 +17,7 @@ mod refusal;
 pub mod report;
 mod report_csv;
 mod target;
+mod task_text;
 mod terms;
 mod why;
 mod words;

@@ -1,7 +1,7 @@
 //! What `show` adds to a job: its unusual terms, the tasks that did not succeed, or one task alone.
 
 use super::job::shell_status;
-use super::{JobView, Moment, ReasonView, Target, Words, event_text, state_name};
+use super::{JobView, Moment, ReasonView, Target, Words, endings, state_name};
 use allot_formats::units::{Array, Elapsed, exact_warning};
 use allot_scheduler::*;
 use schemars::JsonSchema;
@@ -95,7 +95,7 @@ impl JobView {
         let (state, count) = match (live, status.mishap_of(task)) {
             (_, Some(mishap)) => {
                 let group = &status.spec.groups[usize::from(task.group)];
-                view.cause = Some(event_text::ending(group, mishap.fate, mishap.exit.as_ref()));
+                view.cause = Some(endings::ending(group, mishap.fate, mishap.exit.as_ref()));
                 view.exit_code = mishap.exit.as_ref().and_then(shell_status);
                 match mishap.fate {
                     Fate::Failed => (JobState::Failed, &mut view.failed),

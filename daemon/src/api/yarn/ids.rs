@@ -13,7 +13,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn of(state_dir: &StateDir) -> Self {
-        let (path, started) = (state_dir.path().join("cluster-id"), crate::engine::now());
+        let (path, started) = (state_dir.path().join("cluster-id"), crate::clock::now());
         let stored = std::fs::read_to_string(&path).ok().and_then(|id| id.trim().parse().ok());
         if stored.is_none()
             && let Err(error) = std::fs::write(&path, format!("{started}\n"))

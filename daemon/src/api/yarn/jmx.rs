@@ -3,7 +3,7 @@
 use super::merged;
 use crate::api::Api;
 use crate::api::error::{Error, Reply};
-use crate::serve::Latency;
+use crate::timings::Latency;
 use axum::Json;
 use axum::extract::{Query, State};
 use serde::Deserialize;

@@ -18,16 +18,9 @@ pub const GLANCE: Duration = Duration::from_millis(20);
 const PREFIX: &str = "allot-demo-";
 
 /// A signal has asked the demo to end.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Interrupted;
-
-impl std::fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 /// Where the demo's commands run.
 pub struct Folder(pub PathBuf);

@@ -1,5 +1,5 @@
-use crate::cli::args::moment;
 use crate::cli::report::Form;
+use crate::cli::times::moment;
 use allot_formats::units::parse_duration;
 use allot_scheduler::{Mapping, Millis, Name, Time};
 use anyhow::{Context, Result};

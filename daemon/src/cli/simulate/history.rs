@@ -3,7 +3,7 @@
 use crate::api::recording::{Opening, RecordingQuery};
 use crate::cli::client::{Client, next_piece, with_query};
 use crate::cli::print;
-use crate::view::{Moment, timestamp};
+use crate::view::Moment;
 use allot_scheduler::{Event, Replay, Time};
 use allot_simulator::accounts::Statement;
 use allot_simulator::history::{Recorder, Recording};
@@ -46,7 +46,7 @@ pub async fn fetch(client: &mut Client, query: RecordingQuery) -> Result<(Record
     let replay = Replay::from_checkpoint(state).context(UNREADABLE)?;
     let begins = replay.state().now();
     if query.since_ms.is_some_and(|since| since < begins) {
-        let begins = print::moment(Moment::Clock(timestamp(begins)));
+        let begins = print::moment(Moment::at(begins));
         print::message(format!("the history begins at {begins}"));
     }
     let mut recorder = Recorder::new(replay, until);

@@ -3,7 +3,7 @@
 mod client;
 
 use super::{Cluster, Report};
-use crate::engine::now;
+use crate::clock::now;
 use crate::journal::Stored;
 use crate::state_dir::StateDir;
 use crate::view::Words;

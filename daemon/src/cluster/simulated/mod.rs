@@ -5,7 +5,7 @@
 mod command;
 
 use super::{Cluster, Report};
-use crate::engine::now;
+use crate::clock::now;
 use crate::journal::Stored;
 use allot_formats::config::Config;
 use allot_runner::Enforcement;

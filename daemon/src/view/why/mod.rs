@@ -8,7 +8,7 @@ mod remedies;
 pub use places::PlaceWhy;
 
 use super::job::{Span, spans};
-use super::{Moment, ReasonView, Words, event_text, state_name, timestamp};
+use super::{Moment, ReasonView, Words, endings, state_name};
 use allot_formats::units::Elapsed;
 use allot_scheduler::*;
 use path::Step;
@@ -78,7 +78,7 @@ impl WhyView {
         Self {
             id: status.id,
             name: status.spec.name.clone(),
-            at: Moment::Clock(timestamp(at)),
+            at: Moment::at(at),
             state: state_name(status.state).into(),
             running: counts.running,
             pending: counts.pending,
@@ -91,7 +91,7 @@ impl WhyView {
             timeline: None,
             estimate: None,
             remedies: Vec::new(),
-            cause: event_text::cause(status),
+            cause: endings::cause(status),
         }
     }
 
@@ -134,6 +134,6 @@ impl EstimateView {
             if later { "more than " } else { "" },
             Elapsed(start.saturating_sub(now))
         );
-        Self { message, start: Moment::Clock(timestamp(start)), later }
+        Self { message, start: Moment::at(start), later }
     }
 }

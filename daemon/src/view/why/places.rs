@@ -2,7 +2,7 @@
 
 use super::notes;
 use crate::view::words::counted;
-use crate::view::{Moment, ReasonView, Words, timestamp};
+use crate::view::{Moment, ReasonView, Words};
 use allot_scheduler::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ fn out_of(used: &Resources, whole: &Resources, words: Words) -> String {
 
 impl PlaceWhy {
     fn new(name: &str, scheduler: &Scheduler, notes: Vec<String>) -> Self {
-        let at = Moment::Clock(timestamp(scheduler.now()));
+        let at = Moment::at(scheduler.now());
         Self { name: name.into(), at, notes, waiting: Vec::new() }
     }
 
