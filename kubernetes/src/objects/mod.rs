@@ -8,6 +8,8 @@ mod quantity;
 mod request;
 mod selector;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 pub use node::{CsiNode, Node};
 pub use pod::Pod;
