@@ -158,3 +158,15 @@ jobs:
 expect:
   2s: {owner: {reservation: {node: small}}, large: {reservation: {node: big, yields: true}}}
   10s: {owner: {started: 10s, nodes: [big]}, large: {gave_way_to: owner}}
+---
+rule: A reservation ends when a queue made on demand shrinks its user's cap below its task
+config: {queues: {team: {template: {user_limit_factor: 1}}}}
+nodes: [{resources: {cpu: 4}}]
+jobs:
+  - {name: first, queue: team.a, duration: 100s}
+  - {name: large, queue: team.a, cpu: 4, duration: 10s}
+  - {name: small, queue: team.a, duration: 100s}
+  - {name: other, at: 5s, queue: team.b, duration: 100s}
+expect:
+  1s: {small: {reason: reserved}}
+  5s: {large: {reason: user_limit, reservation: null}, small: {running: 1}, other: {running: 1}}

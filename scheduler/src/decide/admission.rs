@@ -51,6 +51,8 @@ impl Scheduler {
     pub(super) fn make_queue(&mut self, target: &Target) -> QueueId {
         target.id.unwrap_or_else(|| {
             self.emit(Event::QueueCreated { path: target.policy.path.clone() });
+            // Its siblings have less now, and so may their users.
+            self.drop_hopeless_holds();
             self.names.queue(&target.policy.path, true)
         })
     }

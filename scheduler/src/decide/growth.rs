@@ -30,6 +30,7 @@ impl Scheduler {
         if names != self.names().resources {
             self.advance(now);
             self.emit(Event::ResourcesNamed { names });
+            self.drop_hopeless_holds();
         }
         Ok(())
     }

@@ -41,11 +41,13 @@ impl Scheduler {
         run.stop.take()?;
         let (run, request, member) = (*run, job.group(task.group).request, job.member);
         self.set_timers(slot, task, &run);
+        // A drained GPU that it holds is left out of what is leaving until then.
+        self.refresh_outage(run.node);
         self.change_node(run.node, |node| {
             node.residents[run.place as usize].stopping = false;
             *node.leaving -= &request;
         });
-        self.refresh_outage(run.node);
+
         self.book(member, |account| *account.leaving -= &request);
         if self.count_leaving(slot, -1) {
             self.sync_job(slot);

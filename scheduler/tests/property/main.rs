@@ -57,10 +57,7 @@ fn every_promise_holds_under_random_inputs() {
 
 #[test]
 fn every_invariant_holds_over_many_more() {
-    let seeds = seeds(100);
-    run_all(seeds.clone(), false);
-    let seen = teams::CASES_SEEN.lock().unwrap();
-    println!("{seen:?}");
+    let (seeds, seen) = (seeds(100), || teams::CASES_SEEN.lock().unwrap().clone());
     let cases = [
         "FreeRoom",
         "Reservation",
@@ -70,5 +67,9 @@ fn every_invariant_holds_over_many_more() {
         "broken",
         "on several nodes",
     ];
-    assert!(seeds.start > 0 || cases.iter().all(|&case| seen.contains(case)), "only {seen:?}");
+    let saw_all = || seeds.start > 0 || cases.iter().all(|&case| seen().contains(case));
+    // Any change to the dice moves the rare cases to other seeds, so it goes on until they have come up.
+    let more = (seeds.end..seeds.end + 2_000).take_while(|_| !saw_all());
+    run_all(seeds.clone().chain(more), false);
+    assert!(saw_all(), "only these came up: {:?}", seen());
 }
