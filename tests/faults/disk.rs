@@ -14,17 +14,16 @@ fn in_namespace(test: fn()) {
     if std::env::var_os(IN_NAMESPACE).is_some() {
         return test();
     }
-    let folder = tempfile::tempdir().unwrap();
-    let can_mount = |flags: &&str| {
-        let mut mount = Command::new("unshare");
-        mount.args([flags, "mount", "-t", "tmpfs", "none"]).arg(folder.path());
-        mount.output().is_ok_and(|output| output.status.success())
-    };
-    let Some(flags) = ["-m", "-rm"].into_iter().find(can_mount) else {
+    // Anyone else stays who they are, since a root daemon could not change groups in a user namespace.
+    let flags =
+        if rustix::process::geteuid().is_root() { &["-m"][..] } else { &["-cm", "--keep-caps"] };
+    let (folder, mut mount) = (tempfile::tempdir().unwrap(), Command::new("unshare"));
+    mount.args(flags).args(["mount", "-t", "tmpfs", "none"]).arg(folder.path());
+    if !mount.output().is_ok_and(|output| output.status.success()) {
         return left_out("it needs a mount namespace");
-    };
+    }
     let mut again = Command::new("unshare");
-    again.arg(flags).arg(std::env::current_exe().unwrap()).env(IN_NAMESPACE, "1");
+    again.args(flags).arg(std::env::current_exe().unwrap()).env(IN_NAMESPACE, "1");
     let output = again.args(["--exact", std::thread::current().name().unwrap()]).output().unwrap();
     let [told, counts] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
     assert!(told.contains("1 passed"), "{told}{counts}");

@@ -6,9 +6,11 @@ mod damage;
 mod descriptors;
 mod disk;
 mod kills;
+mod layout;
 mod processes;
 mod shim;
 mod soak;
+mod stored;
 
 use crate::harness::*;
 use std::io::Write;
