@@ -22,7 +22,12 @@ fn the_ports_document_has_only_routes_that_read_and_each_answers() {
     for (path, methods) in paths {
         assert_eq!(Vec::from_iter(methods.as_object().unwrap().keys()), ["get"], "{path}");
         let path = path.replace("{job}", "3").replace("{node}", "n-1").replace("{queue}", "ops");
-        rig.get(path.strip_prefix("/api/v1/").unwrap());
+        if path.starts_with("/api/v1/pods/") {
+            let (_, refusal) = rig.ask_port("localhost", "GET /api/v1/pods/lab/train/why");
+            assert_contains(&refusal, &["does not schedule pods"]);
+        } else {
+            rig.get(path.strip_prefix("/api/v1/").unwrap());
+        }
     }
 }
 

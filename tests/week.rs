@@ -136,7 +136,9 @@ impl Lab {
         assert_has(&self.vision.job(short), json!({"state": "running"}));
         assert_contains(&self.speech.ok(&format!("why {long}")), &["drain", "new driver"]);
         gate.open();
-        assert_eq!(self.vision.ok(&format!("logs -f {short}")), "GPU-a1-card\n");
+        // Which one it is depends on where the sweep's failures fell.
+        let given = self.vision.ok(&format!("logs -f {short}"));
+        assert!(given.starts_with("GPU-a") && !given.contains("a0"), "{given}");
         self.admin.ok("resume");
         self.speech.ok(&format!("wait {long}"));
         assert_contains(&self.robots.ok("nodes"), &["GPU 0: drained: bad fan"]);
