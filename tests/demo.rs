@@ -62,7 +62,10 @@ fn a_demo_that_is_cut_short_leaves_nothing() {
         assert_nothing_is_left(&rig);
     }
     let rig = Rig::stopped("");
-    rig.shell(r#"mkdir state; TMPDIR=$ALLOT_STATE_DIR "$0" demo | grep -q 'allot queues'"#).ok();
+    rig.shell(
+        r#"mkdir state; umask 0; TMPDIR=$ALLOT_STATE_DIR "$0" demo | grep -q 'allot queues'"#,
+    )
+    .ok();
     assert_nothing_is_left(&rig);
 }
 

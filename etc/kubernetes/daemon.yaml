@@ -68,8 +68,9 @@ spec:
             httpGet: {path: /api/v1/health, port: http}
             periodSeconds: 2
             failureThreshold: 150
+          # Over the socket, so that clients who keep the port busy cannot cause a restart.
           livenessProbe:
-            httpGet: {path: /api/v1/health, port: http}
+            exec: {command: [allot, queues]}
             timeoutSeconds: 10
           securityContext:
             allowPrivilegeEscalation: false

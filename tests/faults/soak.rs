@@ -57,7 +57,9 @@ fn memory_descriptors_and_disk_level_off() {
         None => std::thread::sleep(Duration::from_millis(2)),
     };
     let is_removed = || rig.ask_port("localhost", "GET /api/v1/jobs/1").1.contains("retention");
+    let began = Instant::now();
     while !is_removed() {
+        assert!(began.elapsed() < Duration::from_secs(300), "the retention never began");
         (0..50).for_each(|_| work());
     }
     let began = Instant::now();

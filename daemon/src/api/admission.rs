@@ -118,6 +118,16 @@ impl Limits {
         Ok(Slot { _held: Arc::new(held) })
     }
 
+    /// For a piece of a stream: it is made only once so many more bytes may lie unread.
+    pub async fn count_piece(
+        &self,
+        most: u32,
+        make: impl FnOnce() -> anyhow::Result<Bytes>,
+    ) -> anyhow::Result<Bytes> {
+        let _counted = self.unread.clone().acquire_many_owned(most).await?;
+        Ok(Bytes::from_owner(Unread { bytes: make()?, _counted }))
+    }
+
     async fn count_unread(&self, response: Response) -> Reply<Response> {
         let Some(size) = response.body().size_hint().exact().filter(|&size| size > SMALL_BYTES)
         else {
@@ -139,6 +149,7 @@ pub async fn admit(
 ) -> Reply<Response> {
     let slot = limits.slot(request.method().clone(), request.uri().clone()).await?;
     request.extensions_mut().insert(slot.clone());
+    request.extensions_mut().insert(limits.clone());
     let mut in_hand = InHand(Some(slot));
     let response = next.run(request).await;
     in_hand.0 = None;

@@ -1,6 +1,7 @@
 //! Streams a job's output as [`Frame`]s.
 
 use super::Api;
+use super::admission::Limits;
 use super::caller::Caller;
 use super::error::{Error, Reply};
 use super::found::find;
@@ -45,11 +46,14 @@ struct Follower {
     direct: bool,
     sent: BTreeMap<OutputFile, u64>,
     frames: Sender<Bytes, anyhow::Error>,
+    /// The daemon's own user has none.
+    limits: Option<Extension<Limits>>,
 }
 
 pub async fn stream(
     State(api): State<Api>,
     Extension(caller): Extension<Arc<Caller>>,
+    limits: Option<Extension<Limits>>,
     Path(target): Path<Target>,
     Query(query): Query<OutputQuery>,
 ) -> Reply<Body> {
@@ -76,6 +80,7 @@ pub async fn stream(
         direct: query.direct,
         sent: BTreeMap::new(),
         frames,
+        limits,
     };
     tokio::spawn(async move {
         if let Err(error) = follower.run(finished).await {
@@ -205,14 +210,22 @@ impl Follower {
             offset = end;
         }
         while offset < end {
-            let mut chunk = vec![0; (end - offset).min(CHUNK_BYTES) as usize];
-            let length = file.read_at(&mut chunk, offset)?;
+            let (most, mut length) = ((end - offset).min(CHUNK_BYTES), 0);
+            let mut read = || {
+                let mut chunk = vec![0; most as usize];
+                length = file.read_at(&mut chunk, offset)?;
+                chunk.truncate(length);
+                Ok(Frame::Output(name, chunk.into()).encode())
+            };
+            let frame = match &self.limits {
+                Some(limits) => limits.count_piece(most as u32, read).await?,
+                None => read()?,
+            };
             if length == 0 {
                 break;
             }
-            chunk.truncate(length);
             offset += length as u64;
-            self.send(Frame::Output(name, chunk.into())).await?;
+            self.frames.send_data(frame).await?;
         }
         self.sent.insert(name, offset);
         Ok(offset > start)

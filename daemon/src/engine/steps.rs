@@ -39,6 +39,8 @@ impl Steps {
         let missed =
             if is_same_boot { lead.saturating_sub(saved.lead).max(0) as Millis } else { 0 };
         clock::resume_from(wall.saturating_sub(missed).max(last));
+        // A restore may have gone back to before a step that was a mistake.
+        saved.taken.retain(|&(at, _)| at <= wall.max(last));
         // Nothing tells a long stop from a clock that came up wrong, and the whole past is at stake.
         if !is_same_boot && last > 0 && wall.saturating_sub(last) > max_age {
             saved.taken.push((wall, wall - last));

@@ -3,7 +3,7 @@
 
 use super::Engine;
 use crate::clock::now;
-use crate::journal::{Chore, LogLength, Seq};
+use crate::journal::{Bounds, Chore, LogLength, Seq};
 use allot_formats::config::{Config, Level};
 use allot_scheduler::Time;
 use sd_notify::NotifyState;
@@ -151,8 +151,9 @@ impl Engine {
         }
         self.timers.housekeeping.within(Duration::from_millis((retention.max_age / 30).max(100)));
         let checkpoint = checkpoint_due.then(|| (seq, Box::new(self.scheduler.clone())));
-        let now = self.steps.discount(time, retention.max_age);
-        let chore = Chore { checkpoint, retention: retention.clone(), now };
+        let (max_age, max_size) = (retention.max_age, retention.max_size);
+        let horizon = self.steps.discount(time, max_age).saturating_sub(max_age);
+        let chore = Chore { checkpoint, bounds: Bounds { horizon, max_size, now: time } };
         if checkpoint_due {
             self.timers.checkpoint = (seq, time);
             self.journal.end_page();

@@ -1,7 +1,6 @@
-use super::{Seq, Writer, blob, retention};
+use super::{Bounds, Seq, Writer, blob, retention};
 use crate::state_dir::StateDir;
-use allot_formats::config::Retention;
-use allot_scheduler::{Scheduler, Time};
+use allot_scheduler::Scheduler;
 use anyhow::Result;
 use parking_lot::Mutex;
 use rusqlite::{Connection, params};
@@ -10,8 +9,7 @@ use std::sync::mpsc;
 pub struct Chore {
     /// A copy of the state after this event, to store as a checkpoint.
     pub checkpoint: Option<(Seq, Box<Scheduler>)>,
-    pub retention: Retention,
-    pub now: Time,
+    pub bounds: Bounds,
 }
 
 /// Stores checkpoints and removes the past, on a thread of its own.
@@ -22,13 +20,13 @@ impl Housekeeper {
         let db = writer.db.clone();
         let (chores, inbox) = mpsc::sync_channel::<Chore>(1);
         std::thread::Builder::new().name("housekeeper".into()).spawn(move || {
-            for Chore { checkpoint, retention, now } in inbox {
+            for Chore { checkpoint, bounds } in inbox {
                 if let Err(error) = checkpoint
                     .map_or(Ok(()), |(seq, scheduler)| store_checkpoint(&db, seq, &scheduler))
                 {
                     tracing::error!("cannot store a checkpoint: {error:#}");
                 }
-                if let Err(error) = retention::enforce(&db, &state_dir, &retention, now) {
+                if let Err(error) = retention::enforce(&db, &state_dir, bounds) {
                     tracing::error!("cannot remove what is past the retention: {error:#}");
                 }
             }

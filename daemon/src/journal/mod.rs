@@ -25,6 +25,7 @@ pub use jobs::{Ids, JobFilter, Listed, Private, Stored};
 pub use log::LogLength;
 pub use page::{Key, Recorded, jobs_of};
 pub use reader::{Forgotten, Reader};
+pub use retention::Bounds;
 pub use saving::{SAVED, Saver};
 pub use syncer::{Callback, Syncer};
 pub use timeline::timeline;

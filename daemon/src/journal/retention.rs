@@ -4,7 +4,6 @@
 use super::{Seq, schema};
 use crate::cluster::output::unless_short;
 use crate::state_dir::StateDir;
-use allot_formats::config::Retention;
 use allot_scheduler::{JobId, Millis, Time};
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -19,6 +18,13 @@ const OUTPUT_GRACE: Millis = 3_600_000;
 /// The scheduler may have to wait for one step, so each is small.
 const ROWS_PER_STEP: usize = 200;
 
+pub struct Bounds {
+    /// What is older goes. Steps of the clock do not move it.
+    pub horizon: Time,
+    pub max_size: u64,
+    pub now: Time,
+}
+
 /// Looks through a connection of its own, and changes through the writer's.
 struct Sweep<'a> {
     look: Connection,
@@ -29,21 +35,19 @@ struct Sweep<'a> {
 pub fn enforce(
     db: &Mutex<Connection>,
     state_dir: &StateDir,
-    retention: &Retention,
-    now: Time,
+    Bounds { horizon, max_size, now }: Bounds,
 ) -> Result<()> {
     let sweep = Sweep { look: schema::open_to_read(&state_dir.journal())?, change: db, state_dir };
-    let horizon = now.saturating_sub(retention.max_age);
     for (seq, time) in
         sweep.rows::<(Seq, Time)>("SELECT seq, time FROM checkpoints ORDER BY seq", [])?
     {
-        if time > horizon && sweep.journal_bytes()? <= retention.max_size {
+        if time > horizon && sweep.journal_bytes()? <= max_size {
             break;
         }
         sweep.cut_at(seq)?;
     }
     sweep.trim_output(
-        retention.max_size.saturating_sub(sweep.journal_bytes()?),
+        max_size.saturating_sub(sweep.journal_bytes()?),
         now.saturating_sub(OUTPUT_GRACE),
     )
 }

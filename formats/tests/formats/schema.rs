@@ -34,9 +34,13 @@ fn assert_same<'a>(file: &Value, in_schema: impl Iterator<Item = &'a str>) {
 
 /// A map with `key`, and with what it cannot do without.
 fn map_with(part: &Value, key: &str, value: Value) -> Value {
-    let needed =
-        json!({"queue": "default", "resources": {"cpu": 1}, "nodes": [{"resources": {"cpu": 1}}]});
-    let required = part["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let needed = json!({
+        "queue": "default", "resources": {"cpu": 1}, "nodes": [{"resources": {"cpu": 1}}],
+        "cluster": "kubernetes",
+    });
+    let lists = [&part["required"], &part["dependencies"][key]];
+    let required =
+        lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
     required.map(|key| (key, needed[key].clone())).chain([(key, value)]).collect()
 }
 

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use super::RollingFile;
 use crate::{Event, Events, Result};
 
+const FAR_AHEAD_MS: i64 = 3_600_000;
+
 /// Which event a line holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Position {
@@ -32,9 +34,12 @@ impl Position {
         Self::new(fields.seq, fields.time)
     }
 
-    /// The time tells a repeat from an event of a new journal, whose `seq` starts over.
+    /// The time tells a repeat from an event of a new or restored journal, whose `seq` starts over.
+    /// A line from a clock that was far ahead says nothing of events from one that is right.
     fn covers(self, event: &Event<'_>) -> bool {
-        event.seq <= self.seq && event.time_ms <= self.time_ms
+        let now = Timestamp::now().as_millisecond();
+        let was_corrected = self.time_ms > now + FAR_AHEAD_MS && event.time_ms <= now;
+        event.seq <= self.seq && event.time_ms <= self.time_ms && !was_corrected
     }
 }
 

@@ -54,6 +54,16 @@ fn a_new_journal_is_not_taken_for_repeats() {
 }
 
 #[test]
+fn lines_from_a_clock_that_was_far_ahead_hide_no_later_event() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut sink = Harness::open::<Jsonl>(json!({}), dir.path()).unwrap();
+    sink.events([json!({"seq": 9, "time": "2999-01-01T00:00:00.000Z"})]).unwrap();
+    drop(sink);
+    deliver(dir.path(), 1..=2);
+    assert_eq!(seqs_written(dir.path()), [1, 2, 9]);
+}
+
+#[test]
 fn two_sinks_cannot_share_a_file() {
     let dir = tempfile::tempdir().unwrap();
     let _first = Harness::open::<Jsonl>(json!({}), dir.path()).unwrap();

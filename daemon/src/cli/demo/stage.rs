@@ -4,7 +4,8 @@ use super::keeper::KEEPER_ROLE;
 use anyhow::{Context, Result, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -35,7 +36,10 @@ impl Folder {
     }
 
     pub fn configure(&self, config: &str) -> Result<()> {
-        Ok(fs::write(self.0.join(CONFIG), config)?)
+        // Whatever the umask, since root refuses a file that anyone may write.
+        let mut options = fs::File::options();
+        let file = options.write(true).create(true).truncate(true).mode(0o600);
+        Ok(file.open(self.0.join(CONFIG))?.write_all(config.as_bytes())?)
     }
 
     /// In a process group of its own, so that Ctrl-C reaches only the demo, which ends all in order.

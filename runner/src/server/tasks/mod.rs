@@ -158,7 +158,11 @@ impl Tasks {
 
     pub fn stop(&mut self, run: RunId, grace: Duration) {
         let Some(task) = self.live.get_mut(&run) else { return };
-        task.was_stopped = true;
+        // The short grace of its leftovers, once they are gone, is not the grace for its output.
+        let is_first_stop = !std::mem::replace(&mut task.was_stopped, true);
+        if is_first_stop && self.endings.get(&run).is_some_and(Ending::is_over) {
+            self.endings.remove(&run);
+        }
         let ending = self.endings.entry(run).or_insert_with(|| Ending::new(grace));
         ending.hasten(grace);
         if task.exit.is_none() {
