@@ -77,7 +77,7 @@ fn without_a_backup_it_goes_on_from_what_is_left_or_from_nothing() {
     rig.allot(Rig::SERVE).fails(&["is damaged"]);
 
     for (line, jobs) in [("restore state/journal.db", 1), ("restore --empty", 0)] {
-        rig.ok(line);
+        assert_contains(&rig.ok(line), &[".\nThe next daemon"]);
         rig.start();
         assert_eq!(items(rig.json("jobs")).len(), jobs);
         assert_eq!(rig.ok("run echo new"), "new\n");

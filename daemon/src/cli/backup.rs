@@ -41,8 +41,10 @@ pub fn restore(state_dir: StateDir, args: RestoreArgs, json: bool) -> Result<()>
         return print::json(&json!({"last_event": last, "replaced": aside.to_string_lossy()}));
     }
     print::line(format!(
-        "The journal now ends at event {last}, and the one that was there is in {}.\n\
-         The next daemon holds the waiting jobs, and ends the running tasks that it does not know.",
+        "The journal now ends at event {last}, and the one that was there is in {}.",
         aside.display()
-    ))
+    ))?;
+    print::line(
+        "The next daemon holds the waiting jobs, and ends the running tasks that it does not know.",
+    )
 }
