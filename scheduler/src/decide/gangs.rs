@@ -23,6 +23,19 @@ impl Scheduler {
         })
     }
 
+    /// A promise is looked at only through its node, so that must come up again too.
+    #[cold]
+    pub(super) fn retry_dead_ends(&mut self) {
+        let promised = |&node: &NodeId| {
+            let failed =
+                |job| self.agenda.dead_ends.contains(&(job, Quest::Start(Via::Preemption)));
+            self.node(node).promises.iter().any(|promise| failed(promise.job))
+        };
+        let nodes: Vec<_> = self.promised_nodes.iter().copied().filter(promised).collect();
+        self.agenda.ripe.extend(nodes);
+        self.agenda.dead_ends.clear();
+    }
+
     /// The node of the gang's first member, if all have room in this way. Limits are not checked.
     #[cold]
     pub(super) fn gang_node(&mut self, job: JobSlot, via: Via) -> Option<NodeId> {

@@ -45,9 +45,7 @@ impl Scheduler {
             {
                 Some(choice) if self.reserve_ahead_of(&choice) => {}
                 Some(choice) => return Some(self.start(choice)),
-                None if std::mem::take(&mut self.agenda.dead_ends_stale) => {
-                    self.agenda.dead_ends.clear()
-                }
+                None if std::mem::take(&mut self.agenda.dead_ends_stale) => self.retry_dead_ends(),
                 None if std::mem::take(&mut self.agenda.round) => self.preempt(),
                 None => {
                     self.settle();

@@ -18,6 +18,7 @@ use world::World;
 
 /// Each once found a fault that the first runs miss.
 const HARD_SEEDS: [u64; 7] = [1_085, 2_270, 500_049, 501_189, 503_835, 605_405, 701_812];
+const HARD_PLAIN_SEEDS: [u64; 1] = [1_456_035];
 const STEPS: usize = 120;
 
 fn setting(name: &str) -> Option<u64> {
@@ -70,6 +71,6 @@ fn every_invariant_holds_over_many_more() {
     let saw_all = || seeds.start > 0 || cases.iter().all(|&case| seen().contains(case));
     // Any change to the dice moves the rare cases to other seeds, so it goes on until they have come up.
     let more = (seeds.end..seeds.end + 2_000).take_while(|_| !saw_all());
-    run_all(seeds.clone().chain(more), false);
+    run_all(seeds.clone().chain(more).chain(HARD_PLAIN_SEEDS), false);
     assert!(saw_all(), "only these came up: {:?}", seen());
 }
