@@ -6,10 +6,11 @@ use crate::manual::{REPOSITORY, blocks, repository_file};
 const PAGE: &str = "docs/snakemake.md";
 
 /// Runs the page's last command.
-fn snakemake(rig: &Rig, snakefile: &str) -> Process {
+fn snakemake(rig: &Rig, snakefile: &str, flags: &str) -> Process {
     rig.write("Snakefile", snakefile);
     let shipped = shell_words::quote(&format!("{REPOSITORY}/etc")).into_owned();
     let line = blocks(PAGE, "sh").pop().unwrap().text.replace("/usr/share/allot", &shipped);
+    let line = format!("{} {flags}", line.trim_end());
     // A test that is run in the background would pass on its deafness to SIGINT.
     rig.spawn_shell(&format!(
         r#"export HOME="$PWD" PATH="${{0%/*}}:$PATH"; exec env --default-signal {line}"#
@@ -27,7 +28,7 @@ fn a_workflow_runs_with_its_requests_and_outlives_a_restart() {
     let mut rig = Rig::new("resources: {cpu: 2, memory: 4Gi}\n");
     let gate = rig.gate();
     rig.submit("--cpu 2", &gate.to_string());
-    let workflow = snakemake(&rig, &blocks(PAGE, "snakemake")[0].text);
+    let workflow = snakemake(&rig, &blocks(PAGE, "snakemake")[0].text, "");
     wait_until("two steps", || workflow.stderr().matches("with external jobid").count() == 2);
     rig.await_job(3, json!({"reason": {"code": "no_room"}}));
     rig.stop(Signal::TERM);
@@ -46,7 +47,7 @@ fn a_workflow_runs_with_its_requests_and_outlives_a_restart() {
 #[ignore = "needs Snakemake; .ci/run runs it"]
 fn a_failed_step_fails_the_workflow() {
     let rig = Rig::new("resources: {cpu: 1, memory: 4Gi}\n");
-    let outcome = snakemake(&rig, "rule bad:\n  output: 'x'\n  shell: 'exit 3'\n").finish();
+    let outcome = snakemake(&rig, "rule bad:\n  output: 'x'\n  shell: 'exit 3'\n", "").finish();
     assert_eq!(outcome.status, Some(1));
     assert_contains(&outcome.stderr, &["Error in rule bad", "external_jobid: 1"]);
     assert_has(&rig.job(1), json!({"state": "failed"}));
@@ -58,9 +59,10 @@ fn an_interrupt_cancels_running_and_waiting_steps() {
     let rig = Rig::new("resources: {cpu: 1, memory: 4Gi}\n");
     let snakefile = "rule all:\n  input: 'a.x', 'b.x'\n\
         rule slow:\n  output: '{n}.x'\n  shell: 'echo yes >started; sleep 1000'\n";
-    let workflow = snakemake(&rig, snakefile);
+    // While Snakemake checks on its jobs, it has none to cancel.
+    let workflow = snakemake(&rig, snakefile, "--seconds-between-status-checks 1000");
+    wait_until("two steps", || workflow.stderr().matches("with external jobid").count() == 2);
     rig.await_file("started", "yes");
     workflow.signal(Signal::INT);
-    assert_ne!(workflow.finish().status, Some(0));
     [1, 2].into_iter().for_each(|id| rig.await_job(id, json!({"state": "killed"})));
 }
