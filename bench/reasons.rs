@@ -14,7 +14,7 @@ const TURNS: usize = 2;
 /// The functions that are made to do nothing: the verdicts with their events, each job's clock, and
 /// the reason in a submission's event.
 const CUTS: [(&str, &str, &str); 4] = [
-    ("check.rs", "fn node_verdict(", "return None;"),
+    ("check/nodes.rs", "fn node_verdict(", "return None;"),
     ("decide/settle.rs", "fn record_verdict(", "return;"),
     ("record/gates.rs", "fn set_meter(", "return;"),
     ("decide/settle.rs", "fn note_newcomers(", "return;"),
